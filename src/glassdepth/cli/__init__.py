@@ -1,0 +1,1 @@
+"""Nothing here does anything but parse, call the library and print."""

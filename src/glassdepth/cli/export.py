@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glassdepth.cli import options
+from glassdepth.extras import needs_extra
+
+
+def export(
+    out: Annotated[Path, typer.Option(help="The ONNX file to write.", dir_okay=False, show_default=False)],
+    size: Annotated[
+        str | None, typer.Option(help="A fixed WIDTHxHEIGHT, in multiples of 14.", show_default="any size")
+    ] = None,
+    model: options.Model = None,
+    variant: options.Variant = None,
+) -> None:
+    """Write a model as ONNX, with normalisation inside, and check it in ONNX Runtime.
+
+    Example: glassdepth export --out model.onnx --size 448x336
+    """
+    from glassdepth.model.source import resolve
+
+    fixed, source = options.parse_size(size) if size else None, resolve(model, variant)  # type: ignore[arg-type]
+    with needs_extra("export"):
+        import onnx  # noqa: F401 (torch would ask for it only after tracing)
+
+        from glassdepth.model.export import export_onnx
+
+    difference = export_onnx(source, out, fixed)
+    typer.echo(f"Wrote {out}; ONNX Runtime is within {difference:.1e} of PyTorch, as a share of the output's range")

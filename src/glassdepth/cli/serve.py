@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from glassdepth.cli import options
+from glassdepth.extras import needs_extra
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 7860,
+    model: options.Model = None,
+    variant: options.Variant = None,
+    device: options.Device = "auto",
+) -> None:
+    """Open a page, on this computer only, to drop photos on.
+
+    Example: glassdepth serve --port 7860
+    """
+    with needs_extra("serve"):
+        from glassdepth.web.app import running_server
+
+    with running_server(options.load_model(model, device, variant), port) as server:
+        typer.echo(f"Open http://127.0.0.1:{server.server_port} (Ctrl+C stops it)")
+        server.serve_forever()

@@ -1,0 +1,45 @@
+"""The one type that every data set yields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from glassdepth.files.photos import expose, read_photo
+from glassdepth.geometry.camera import Camera
+
+
+@dataclass(frozen=True)
+class Sample:
+    colour: np.ndarray | Path
+    """H×W×3: uint8 for a photo, or floats for linear HDR radiance. A photo that may not be needed is left as a path."""
+    depth_m: np.ndarray
+    """H×W float32 first-surface depth along the optical axis; 0 is unknown."""
+    tom_mask: np.ndarray | None = None
+    """H×W bool, true on glass and mirrors; None if unlabelled."""
+    camera: Camera | None = None
+    sensor_depth_m: np.ndarray | None = None
+    """What a depth camera gave, or would give."""
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.colour, np.ndarray) and self.colour.dtype != np.uint8
+
+    def pixels(self) -> np.ndarray:
+        return read_photo(self.colour).pixels if isinstance(self.colour, Path) else self.colour
+
+    def photo(self) -> np.ndarray:
+        """The colour as uint8, tone-mapped at the fixed percentile if it is linear."""
+        return expose(self.pixels(), self.depth_m > 0) if self.is_linear else self.pixels()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A sample that has been listed but not read. Entries of one scene are never split between training and validation."""
+
+    name: str
+    scene: str
+    load: Callable[[], Sample]
+    files: tuple[Path, ...] = ()
+    """What `load` reads, for caches to tell when it has changed."""

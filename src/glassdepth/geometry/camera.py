@@ -1,0 +1,39 @@
+"""Pinhole cameras. Axes are x right, y down and z forward; the top-left pixel's centre is (0, 0)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+TYPICAL_FOCAL_35MM = 28.0
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Focal lengths and principal point, in pixels."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def from_field_of_view(cls, horizontal_deg: float, width: int, height: int) -> "Camera":
+        focal_px = float(width / 2 / np.tan(np.radians(horizontal_deg) / 2))
+        return cls(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+
+    def rays(self, width: int, height: int) -> np.ndarray:
+        """H×W×3 directions with z = 1, so that a pixel's point is its ray times its depth."""
+        x, y = np.meshgrid((np.arange(width) - self.cx) / self.fx, (np.arange(height) - self.cy) / self.fy)
+        return np.dstack([x, y, np.ones_like(x)]).astype(np.float32)
+
+    @classmethod
+    def assumed(cls, width: int, height: int, focal_35mm: float | None = None) -> "Camera":
+        """From a 35 mm equivalent focal length, which is defined by the diagonal, or as a typical one."""
+        focal_px = (focal_35mm or TYPICAL_FOCAL_35MM) * float(np.hypot(width, height) / np.hypot(36, 24))
+        return cls(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+
+    def scaled(self, factor: float) -> "Camera":
+        """The same camera for an image resized by `factor`."""
+        return Camera(
+            self.fx * factor, self.fy * factor, (self.cx + 0.5) * factor - 0.5, (self.cy + 0.5) * factor - 0.5
+        )

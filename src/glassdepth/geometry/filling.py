@@ -1,0 +1,33 @@
+"""Spreading known values of a map into its gaps."""
+
+import cv2
+import numpy as np
+
+
+def grow(mask: np.ndarray, radius_px: float) -> np.ndarray:
+    side = 2 * max(1, round(radius_px)) + 1
+    return cv2.dilate(mask.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))).astype(bool)
+
+
+def fill_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each gap takes the value of the nearest known pixel."""
+    if not known.any():
+        return values
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[known][nearest - 1]
+
+
+def fill_smoothly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Like a membrane stretched between the known pixels: ever coarser averages stand in where finer ones have no data."""
+
+    def fill(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        if max(weight.shape) <= 2:
+            return np.full_like(weighted, weighted.sum() / max(weight.sum(), 1e-20))
+        coarse = cv2.pyrUp(fill(cv2.pyrDown(weighted), cv2.pyrDown(weight)), dstsize=weight.shape[::-1])
+        trust = (4 * weight).clip(max=1)
+        return weighted / weight.clip(1e-20) * trust + coarse * (1 - trust)
+
+    weights = weights.astype(np.float32)
+    return fill(np.where(weights > 0, values, 0).astype(np.float32) * weights, weights)

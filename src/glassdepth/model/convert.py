@@ -1,0 +1,54 @@
+"""Converts a model for OpenVINO. `openvino_engine` runs this as a program: MODEL FOLDER VARIANT."""
+
+import shutil
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from glassdepth.errors import GlassdepthError, describe, naming_errors
+from glassdepth.files.atomic import atomic_path
+from glassdepth.model.checkpoint import load_network
+from glassdepth.model.network import DepthNetwork
+from glassdepth.model.openvino_import import ov
+from glassdepth.model.preprocessing import PATCH_PX
+from glassdepth.model.source import resolve
+
+
+class _Stage(torch.nn.Module):
+    def __init__(self, network: DepthNetwork, method: str) -> None:
+        super().__init__()
+        self.network, self.method = network, method
+
+    def forward(self, values: torch.Tensor) -> Any:
+        return getattr(self.network, self.method)(values)
+
+
+@torch.no_grad()
+def convert(network: DepthNetwork, folder: Path) -> None:
+    pixels = torch.zeros(1, 3, 4 * PATCH_PX, 6 * PATCH_PX)
+    # The caller holds this folder's lock, so whatever is in its workshop was left by a conversion that was killed.
+    workshop = folder.with_suffix(".workshop")
+    shutil.rmtree(workshop, ignore_errors=True)
+    with atomic_path(workshop / "model") as partial:
+        for name, method, example in (("trunk", "trunk", pixels), ("head", "read_out", network.trunk(pixels))):
+            model = ov.convert_model(
+                _Stage(network, method), example_input=example, input=[1, example.shape[1], -1, -1]
+            )
+            with naming_errors(f"cannot write the cache in {folder.parent} (is the disk full?)"):
+                ov.save_model(model, partial / f"{name}.xml", compress_to_fp16=False)
+    (workshop / "model").rename(folder)
+    workshop.rmdir()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    transformers.logging.set_verbosity_error()
+    try:
+        convert(load_network(resolve(sys.argv[1], sys.argv[3] or None)), Path(sys.argv[2]))  # type: ignore[arg-type]
+    except (GlassdepthError, OSError, MemoryError) as fault:
+        print(describe(fault))
+        sys.exit(1)

@@ -1,0 +1,65 @@
+"""What runs a network, and the choice between the ways of doing so."""
+
+import ctypes
+import platform
+import sys
+from typing import Protocol
+
+import numpy as np
+
+from glassdepth.errors import GlassdepthError
+from glassdepth.model.source import ModelSource
+
+Outputs = tuple[np.ndarray, np.ndarray | None]
+"""The network's map and its ToM logits, both h×w float32."""
+
+
+class Engine(Protocol):
+    device: str
+    """In words, for the user."""
+
+    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
+        """Run on H×W×3 uint8. Several threads may call at once."""
+
+
+def _best_device() -> str:
+    """Importing torch takes seconds, so it is only asked where there can be a GPU."""
+    if (sys.platform, platform.machine()) != ("darwin", "arm64"):
+        try:
+            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        except OSError:
+            return "cpu"
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def choose_device(device: str) -> str:
+    """A torch device name for "auto", "cpu", "cuda", "cuda:N" or "mps"."""
+    if device in {"auto", "cpu"}:
+        return _best_device() if device == "auto" else device
+    import torch
+
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = [
+        "auto",
+        "cpu",
+        *(["cuda", *gpus] if gpus else []),
+        *(["mps"] if torch.backends.mps.is_available() else []),
+    ]
+    if device not in present:
+        raise GlassdepthError(f"there is no device {device!r} here; choose from {', '.join(present)}")
+    return device
+
+
+def start_engine(source: ModelSource, device: str) -> Engine:
+    device = choose_device(device)
+    if source.layout == "encoder":
+        raise GlassdepthError(f"{source.name}: is an encoder with no depth head; train one on it first")
+    if device == "cpu" and source.layout != "foreign":
+        from glassdepth.model.openvino_engine import OpenVinoEngine
+
+        return OpenVinoEngine(source)
+    from glassdepth.model.torch_engine import ForeignEngine, TorchEngine
+
+    return ForeignEngine(source, device) if source.layout == "foreign" else TorchEngine(source, device)

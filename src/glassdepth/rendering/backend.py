@@ -1,0 +1,26 @@
+"""Starts Mitsuba on its LLVM backend. Import `mi` and `dr` from here."""
+
+import ctypes.util
+import os
+import sys
+
+from glassdepth.errors import GlassdepthError
+
+_INSTALL = "install LLVM 19 (sudo apt-get install libllvm19, or brew install llvm) or name it in DRJIT_LIBLLVM_PATH"
+
+# Dr.Jit takes any LLVM that it finds and crashes on 15, which Debian 12 has by default.
+if sys.platform == "linux" and "DRJIT_LIBLLVM_PATH" not in os.environ:
+    _library = next(filter(None, (ctypes.util.find_library(f"LLVM-{version}") for version in (19, 20, 21, 18))), None)
+    if _library is None:
+        raise GlassdepthError(f"rendering needs a system library: {_INSTALL}")
+    os.environ["DRJIT_LIBLLVM_PATH"] = _library
+
+import drjit as dr
+import mitsuba as mi
+
+try:
+    mi.set_variant("llvm_ad_rgb")
+except ImportError as error:
+    raise GlassdepthError(f"rendering could not load LLVM: {_INSTALL}") from error
+
+__all__ = ["dr", "mi"]

@@ -1,0 +1,108 @@
+"""Everything that decides what a run learns, checked before the first step."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from glassdepth.errors import GlassdepthError, naming_errors
+from glassdepth.files.settings import check_keys, read_text
+from glassdepth.method.guidance import GuidanceForm
+from glassdepth.method.ssi import SsiForm
+from glassdepth.model.preprocessing import PATCH_PX
+from glassdepth.model.source import Variant
+
+RECIPE_FOLDER = Path(__file__).with_name("recipes")
+
+
+class Recipe(BaseModel):
+    """docs/training.md explains each field."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    start: str
+    variant: Variant | None = None
+    taps: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] | None = None
+    head_width: int = Field(64, ge=2)
+
+    size_px: int = Field(518, ge=2 * PATCH_PX, multiple_of=PATCH_PX)
+    truth: Literal["depth", "sensor"] = "depth"
+    random_tone_mapping: bool = True
+    camera_effects: bool = False
+    cache_features: bool = False
+    feature_dropout: float = Field(0.0, ge=0, lt=1)
+
+    ssi: SsiForm = "trimmed"
+    gradient_weight: NonNegativeFloat = 0.5
+    relative_weight: NonNegativeFloat = 0.0
+    guidance: GuidanceForm | Literal["none"] = "floored"
+    guidance_weight: NonNegativeFloat = 1.0
+    mask_weight: NonNegativeFloat = 0.0
+
+    epochs: PositiveFloat = 5
+    steps: PositiveInt | None = None
+    batch_size: PositiveInt = 4
+    accumulation: PositiveInt = 1
+    encoder_rate: NonNegativeFloat = 5e-6
+    head_rate: PositiveFloat = 5e-5
+    weight_decay: NonNegativeFloat = 0.01
+    warmup_steps: NonNegativeInt = 100
+    clip_norm: PositiveFloat = 1.0
+    precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
+    gradient_checkpointing: bool = False
+
+    validation_share: float = Field(0.02, ge=0, lt=1)
+    validation_frames: PositiveInt = 200
+    checkpoint_every: PositiveInt = 1000
+    seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.cache_features and self.encoder_rate:
+            raise ValueError("cache_features needs a frozen encoder: set encoder_rate = 0")
+        if self.batch_size % self.accumulation:
+            raise ValueError("batch_size is the whole batch of a step, so accumulation must divide it")
+        return self
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPE_FOLDER.glob("*.toml"))
+
+
+def _read_fields(name: str, beside: Path = Path(), chain: tuple[Path, ...] = ()) -> dict[str, Any]:
+    path = RECIPE_FOLDER / f"{name}.toml" if name in recipe_names() else beside / name
+    if not path.is_file():
+        raise GlassdepthError(f"{name}: no such recipe file; the built-in recipes are {', '.join(recipe_names())}")
+    with naming_errors(path):
+        if path.resolve() in chain:
+            raise GlassdepthError("extends itself")
+        fields = tomllib.loads(read_text(path))
+        check_keys(fields, ["extends", *Recipe.model_fields])
+        parent = fields.pop("extends", None)
+        return (_read_fields(parent, path.parent, (*chain, path.resolve())) if parent else {}) | fields
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """A built-in recipe or a TOML file, with `key=value` overrides."""
+    fields = _read_fields(name)
+    for override in overrides:
+        key, _, value = (part.strip() for part in override.partition("="))
+        check_keys([key], Recipe.model_fields)
+        fields[key] = value.strip("[]").split(",") if key == "taps" else value
+    try:
+        return Recipe(**fields)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}" for fault in error.errors())
+        raise GlassdepthError(f"{name}: {'; '.join(faults)}") from error

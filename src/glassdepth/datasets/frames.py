@@ -5,6 +5,7 @@ import zipfile
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def read_frame(path: Path) -> Sample:
             return Sample(
                 arrays["colour"], arrays["depth_m"], arrays.get("tom_mask"), camera, arrays.get("sensor_depth_m")
             )
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+    except (zipfile.BadZipFile, KeyError, ValueError, EOFError, SyntaxError, TokenError) as error:
         raise GlassdepthError(f"{path}: damaged frame ({first_line(error)}); delete it and prepare it again") from error
 
 

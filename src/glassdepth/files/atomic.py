@@ -1,7 +1,6 @@
 """Writing that a kill or a full disk cannot leave half done."""
 
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield partial
-        os.replace(partial, path)
+        partial.replace(path)
     finally:
         if partial.is_dir():
             shutil.rmtree(partial)

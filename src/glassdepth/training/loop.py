@@ -117,9 +117,9 @@ class Trainer:
             accelerator.scaler.load_state_dict(progress["scaler"])
         steps = range(progress["step"], self.total)
         if accelerator.is_main_process:
-            announce(
-                f"Training on {accelerator.device} from step {steps.start} of {self.total}, with {len(self.training)} samples"
-            )
+            spread = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
+            work = f"{len(self.training)} samples, from step {steps.start} of {self.total}"
+            announce(f"Training on {accelerator.device}{spread}: {work}")
         self._fill_caches()
         self.model, self.optimizer = accelerator.prepare(self.objective, optimizer)
         batches, recent = self._batches(steps), []

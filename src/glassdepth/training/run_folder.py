@@ -66,9 +66,12 @@ def save_checkpoint(
 def restore(checkpoint: Path, optimizer: torch.optim.Optimizer) -> dict[str, Any]:
     """Load the optimiser's moments and return the progress that was saved with them."""
     with naming_errors(checkpoint):
+        parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         moments: dict[int, dict[str, torch.Tensor]] = {}
         for key, value in load_file(checkpoint / _OPTIMIZER_FILE).items():
             index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = value
+            # The fused optimiser walks raw memory, so a moment must be laid out as its channels-last parameter is.
+            laid_out = torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
+            moments.setdefault(int(index), {})[name] = laid_out
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         return json.loads((checkpoint / _PROGRESS_FILE).read_bytes())

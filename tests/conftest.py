@@ -1,0 +1,150 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Config, Dinov2Model
+
+import glassdepth
+from glassdepth.cli.main import main
+from glassdepth.datasets.frames import frame_path, write_frame
+from glassdepth.datasets.sample import Sample
+from glassdepth.model.checkpoint import save_network
+from glassdepth.model.network import DepthNetwork
+from glassdepth.model.preprocessing import Preprocessing
+from glassdepth.model.source import Card
+
+EXAMPLE = Path(glassdepth.__file__).parent / "examples" / "bathroom.jpg"
+TINY_ENCODER = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "image_size": 56}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["GLASSDEPTH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's data, which is not part of the project."""
+    folder = Path(os.environ.get("GLASSDEPTH_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the real data sets are absent")
+    return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, caplog):
+    """Run the program in this process, check its exit status and return all that it said."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["glassdepth", *map(str, arguments)])
+        caplog.clear()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        said = "".join(capsys.readouterr()) + "\n".join(caplog.messages)
+        assert (stop.value.code or 0) == status, said
+        return said
+
+    return run
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    def refuse(*_):
+        raise AssertionError("a host was contacted")
+
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+
+
+def seeded(config):
+    """Random weights under which the output varies with the input and stays above the last ReLU."""
+    torch.manual_seed(0)
+    model = DepthAnythingForDepthEstimation(config).eval()
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Conv2d | torch.nn.ConvTranspose2d):
+            layer.reset_parameters()
+    torch.nn.init.constant_(model.head.conv3.bias, 0.5)
+    return model
+
+
+def tiny_config(**changes):
+    encoder = Dinov2Config(**TINY_ENCODER, out_indices=[1, 2, 3, 4], reshape_hidden_states=False)
+    sizes = {
+        "reassemble_hidden_size": 32,
+        "neck_hidden_sizes": [8] * 4,
+        "fusion_hidden_size": 16,
+        "head_hidden_size": 8,
+    }
+    return DepthAnythingConfig(backbone_config=encoder, **sizes, **changes)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A checkpoint of ours with a mask head, which is also a transformers folder."""
+    folder = tmp_path_factory.mktemp("tiny")
+    network = DepthNetwork(seeded(tiny_config()), Card("tiny", Preprocessing(56, 56), "CC-BY-NC-4.0"))
+    network.add_mask_head()
+    save_network(network, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    Dinov2Model(Dinov2Config(**TINY_ENCODER)).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_model):
+    return glassdepth.load(tiny_model, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def bundled():
+    return glassdepth.load(device="cpu")
+
+
+def picture(width=64, height=48, seed=0):
+    blobs = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
+    return Image.fromarray(blobs).resize((width, height), Image.Resampling.BICUBIC)
+
+
+def toy_sample(seed):
+    """A slanted wall with a nearer pane, in which brightness gives depth away."""
+    rng = np.random.default_rng(seed)
+    rows, columns = np.mgrid[:60, :80] / 80
+    disparity = 0.5 + rng.uniform(-0.25, 0.25) * rows + rng.uniform(-0.25, 0.25) * columns
+    mask = (np.abs(rows - rng.uniform(0.2, 0.5)) < 0.15) & (np.abs(columns - rng.uniform(0.3, 0.7)) < 0.15)
+    disparity[mask] += 0.3
+    depth_m = (1 / disparity).astype(np.float32)
+    return Sample(
+        np.dstack([disparity, disparity, mask + 0.1]) ** 2, depth_m, mask, None, np.where(mask, 2 * depth_m, depth_m)
+    )
+
+
+@pytest.fixture(scope="session")
+def frames(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("frames")
+    for seed in range(12):
+        write_frame(frame_path(folder, f"scene{seed // 2}", str(seed)), toy_sample(seed))
+    return folder
+
+
+@pytest.fixture
+def plain_folder(tmp_path):
+    root = tmp_path / "plain"
+    for seed in range(4):
+        sample = toy_sample(seed)
+        maps = {"depth": sample.depth_m * 1000, "depth_sensor": sample.sensor_depth_m * 1000}
+        files = {name: np.rint(values).astype(np.uint16) for name, values in maps.items()}
+        for part, values in (files | {"rgb": sample.photo(), "mask": sample.tom_mask.astype(np.uint8) * 255}).items():
+            (root / part).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(values).save(root / part / f"{seed}.png")
+    return root

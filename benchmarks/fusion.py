@@ -41,9 +41,8 @@ def main(root, count=12):
                 np.array([row[group][metric] for row in table if group in row]) for table in (rows, results["+0 stops"])
             )
             low, high = bootstrap_interval(values - middle)
-            print(
-                f"{name}: {group} {metric} {values.mean():.3f}, against +0 stops {low:+.3f} to {high:+.3f} (n={len(values)})"
-            )
+            change = f"{low:+.3f} to {high:+.3f} against +0 stops"
+            print(f"{name}: {group} {metric} {values.mean():.3f}, {change} (n={len(values)})")
 
 
 if __name__ == "__main__":

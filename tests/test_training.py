@@ -179,7 +179,7 @@ def test_accumulation_checkpointing_and_two_processes_agree_with_one(frames, qui
     )
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
+    launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
     arguments = [part for setting in (f"start={tiny_model}", *QUICK, *settings) for part in ("--set", setting)]
     command = [
         sys.executable,

@@ -60,7 +60,7 @@ def hypersim(
         raise GlassdepthError(f"no scene of the {split} split matches; check --scene, --split and --source")
     remaining = preparation.remaining(frames)
     announce(
-        f"{len(remaining)} of {len(frames)} frames to prepare, about {len(remaining) * FRAME_BYTES / 1e9:.2f} GB on disk"
+        f"{len(remaining)} of {len(frames)} frames to prepare: {len(remaining) * FRAME_BYTES / 1e9:.2f} GB on disk"
     )
     if preparation.is_remote and remaining:
         announce(f"Reading the indexes of the zips at {preparation.source}")

@@ -10,7 +10,7 @@ from glassdepth.cli.options import print_error
 from glassdepth.errors import GlassdepthError, describe
 
 app = typer.Typer(
-    help="Depth from one photo that lands on the glass or the mirror.\n\nExample: glassdepth predict photo.jpg --out out",
+    help="Depth that lands on the glass or the mirror.\n\nExample: glassdepth predict photo.jpg --out out",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -65,7 +65,7 @@ def camera_chooser(path: Path | None, field_of_view: float | None) -> Callable[[
             0.25 < centre / side < 0.75 for centre, side in zip((camera.cx, camera.cy), size, strict=True)
         ):
             raise GlassdepthError(
-                f"the principal point in {path} is far from the middle of a {size[0]}×{size[1]} photo; is it for another size?"
+                f"cx and cy in {path} are far from the middle of {size[0]}×{size[1]}; are they for another size?"
             )
         return Camera.from_field_of_view(field_of_view, *size) if field_of_view else camera
 

@@ -36,7 +36,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Entry:
-    """A sample that has been listed but not read. Entries of one scene are never split between training and validation."""
+    """A sample that has been listed but not read. Validation holds out whole scenes."""
 
     name: str
     scene: str

@@ -39,7 +39,7 @@ def relief(comparison: Comparison, tom: np.ndarray) -> float | None:
         if len(ring[0]) < 20:
             continue
         rises = [
-            (1 / depth_m[inside] - plane_at(fit_plane(*ring, 1 / depth_m[ring]), *inside)).sum()
+            (1 / depth_m[inside] - plane_at(fit_plane(ring, 1 / depth_m[ring]), inside)).sum()
             for depth_m in (comparison.depth_m, comparison.truth_m)
         ]
         if rises[1] > 0.02 * (1 / comparison.truth_m[inside]).sum():

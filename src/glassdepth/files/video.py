@@ -56,7 +56,8 @@ def write_video(path: Path, frames: Iterable[tuple[np.ndarray, Timing]]) -> None
 
     with atomic_path(path) as partial, av.open(str(partial), "w") as container:
         container.metadata["comment"] = SIGNATURE
-        stream, durations = None, {}
+        stream = None
+        durations: dict[int, int] = {}
 
         def mux(packets: Iterable[av.Packet]) -> None:
             for packet in packets:

@@ -20,7 +20,7 @@ def fill_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def fill_smoothly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Like a membrane stretched between the known pixels: ever coarser averages stand in where finer ones have no data."""
+    """Like a membrane between the known pixels: ever coarser averages stand in where finer ones have no data."""
 
     def fill(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
         if max(weight.shape) <= 2:

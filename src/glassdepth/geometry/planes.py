@@ -2,28 +2,32 @@
 
 import numpy as np
 
+Pixels = tuple[np.ndarray, ...]
+"""Rows and columns, as `np.nonzero` gives them."""
+
 _TRIALS = 128
 _MAX_POINTS = 1000
 
 
-def _design(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _design(pixels: Pixels, chosen: np.ndarray | slice) -> np.ndarray:
+    rows, columns = (axis[chosen] for axis in pixels)
     return np.column_stack([rows, columns, np.ones(len(rows))])
 
 
-def plane_at(plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return plane[0] * rows + plane[1] * columns + plane[2]
+def plane_at(plane: np.ndarray, pixels: Pixels) -> np.ndarray:
+    return plane[0] * pixels[0] + plane[1] * pixels[1] + plane[2]
 
 
-def least_squares_plane(rows: np.ndarray, columns: np.ndarray, disparity: np.ndarray) -> np.ndarray:
-    stride = max(1, len(rows) // _MAX_POINTS)
-    return np.linalg.lstsq(_design(rows[::stride], columns[::stride]), disparity[::stride], rcond=None)[0]
+def least_squares_plane(pixels: Pixels, disparity: np.ndarray) -> np.ndarray:
+    chosen = slice(None, None, max(1, len(disparity) // _MAX_POINTS))
+    return np.linalg.lstsq(_design(pixels, chosen), disparity[chosen], rcond=None)[0]
 
 
-def fit_plane(rows: np.ndarray, columns: np.ndarray, disparity: np.ndarray, tolerance: float = 0.015) -> np.ndarray:
+def fit_plane(pixels: Pixels, disparity: np.ndarray, tolerance: float = 0.015) -> np.ndarray:
     """The plane that most points lie on, to within a share of their disparity, by seeded RANSAC."""
     rng = np.random.default_rng(0)
-    chosen = rng.integers(len(rows), size=min(len(rows) * 4, _MAX_POINTS))
-    design, values = _design(rows[chosen], columns[chosen]), disparity[chosen]
+    chosen = rng.integers(len(disparity), size=min(len(disparity) * 4, _MAX_POINTS))
+    design, values = _design(pixels, chosen), disparity[chosen]
     triples = rng.integers(len(values), size=(_TRIALS, 3))
     planes = (np.linalg.pinv(design[triples]) @ values[triples][..., None])[..., 0]
     errors = np.abs(planes @ design.T - values) / np.abs(values).clip(1e-9)

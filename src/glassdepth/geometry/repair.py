@@ -14,7 +14,7 @@ from glassdepth.errors import GlassdepthError
 from glassdepth.geometry.alignment import invert, robust_fit
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.filling import fill_smoothly, grow
-from glassdepth.geometry.planes import fit_plane, least_squares_plane, plane_at
+from glassdepth.geometry.planes import Pixels, fit_plane, least_squares_plane, plane_at
 
 MIN_READINGS = 100
 _WORK_PX = 320
@@ -34,24 +34,22 @@ class Repair:
     """The median relative difference between the fitted prediction and the trusted readings."""
 
 
-def _frame_plane(
-    rim: tuple[np.ndarray, ...], readings: np.ndarray, inside: tuple[np.ndarray, ...], guess: np.ndarray
-) -> np.ndarray | None:
+def _frame_plane(rim: Pixels, readings: np.ndarray, inside: Pixels, guess: np.ndarray) -> np.ndarray | None:
     """The plane of the frame or wall around a region, if there is one that the prediction agrees with.
 
     A mirror's rim also holds what stands before it, so the second commonest plane is tried too.
     """
-    (rows, columns), values = rim, readings[rim]
+    pixels, values = rim, readings[rim]
     best, least = None, 0.1
     for _ in range(2):
         if len(values) < max(12, 0.2 * len(rim[0])):
             break
-        plane = fit_plane(rows, columns, values)
-        off = np.abs(plane_at(plane, rows, columns) / values - 1) > 0.02
-        disagreement = np.abs(plane_at(plane, *inside) / guess - 1).mean() + 0.05 * (1 - (~off).sum() / len(rim[0]))
+        plane = fit_plane(pixels, values)
+        off = np.abs(plane_at(plane, pixels) / values - 1) > 0.02
+        disagreement = np.abs(plane_at(plane, inside) / guess - 1).mean() + 0.05 * (1 - (~off).sum() / len(rim[0]))
         if disagreement < least and (~off).sum() > 0.2 * len(rim[0]):
             best, least = plane, disagreement
-        rows, columns, values = rows[off], columns[off], values[off]
+        pixels, values = (pixels[0][off], pixels[1][off]), values[off]
     return best
 
 
@@ -85,14 +83,14 @@ def _first_surface(
         size_m = boxes[label, 2:4].max() / focal_px / np.median(guess)
         near = grow(region, 2 * reach)
         plane = _frame_plane(np.nonzero(near & trusted), readings, inside, guess)
-        own_plane = least_squares_plane(*inside, guess)
-        stands_out = plane is None or np.mean(guess / plane_at(plane, *inside).clip(1e-6)) > 1.02
+        own_plane = least_squares_plane(inside, guess)
+        stands_out = plane is None or np.mean(guess / plane_at(plane, inside).clip(1e-6)) > 1.02
         if size_m < _LARGEST_VESSEL_M and stands_out:
             continue
-        if plane is None and np.abs(plane_at(own_plane, *inside) / guess - 1).mean() > 0.03:
+        if plane is None and np.abs(plane_at(own_plane, inside) / guess - 1).mean() > 0.03:
             continue
         covered = np.nonzero(near & ~trusted & (probability > _POSSIBLE))
-        surface[covered] = plane_at(own_plane if plane is None else plane, *covered).clip(guess.min() / 2)
+        surface[covered] = plane_at(own_plane if plane is None else plane, covered).clip(guess.min() / 2)
     return surface, residual
 
 

@@ -49,7 +49,7 @@ def _shrunk_shots(shots: Sequence[PhotoSource], working_px: int) -> Iterator[Pho
         if photo.size != first:
             name = shot if isinstance(shot, str | os.PathLike) else f"shot {number}"
             raise GlassdepthError(
-                f"{name}: is {photo.size[0]}×{photo.size[1]}, but the first shot is {first[0]}×{first[1]}; a bracket must be of one size"
+                f"{name}: is {photo.size[0]}×{photo.size[1]}, the first shot {first[0]}×{first[1]}; sizes must match"
             )
         shrink = min(1, working_px / max(first))
         size = (max(1, round(first[0] * shrink)), max(1, round(first[1] * shrink)))
@@ -59,7 +59,7 @@ def _shrunk_shots(shots: Sequence[PhotoSource], working_px: int) -> Iterator[Pho
 
 
 def fuse(shots: Sequence[PhotoSource], device: str = "auto", working_px: int = WORKING_PX) -> Photo:
-    """Fuse exposures of one view. `pixels` has the shots' size, or `working_px` on its longer side if they are larger."""
+    """Fuse exposures of one view. `pixels` has the shots' size, shrunk to at most `working_px` a side."""
     if not shots:
         raise GlassdepthError("a bracket needs at least one shot")
     # Every shot is read once before the slow part starts, so that a bad one is refused quickly.

@@ -44,13 +44,13 @@ class Prediction:
 
     @cached_property
     def depth_m(self) -> np.ndarray | None:
-        """Metres along the optical axis, with 0 for infinitely far. None unless the model is metric or this is anchored."""
+        """Metres along the optical axis, with 0 for infinitely far. None unless `is_metric`."""
         return invert(self.disparity) if self.is_metric else None
 
     def anchored(
         self, distances: Sequence[KnownDistance] = (), *, near_m: float | None = None, far_m: float | None = None
     ) -> "Prediction":
-        """A metric copy, from (x, y, metres) points or from the distances of the nearest and farthest 1% of the view."""
+        """A metric copy, from (x, y, metres) points or the distances of the nearest and farthest 1% of the view."""
         if near_m is not None and far_m is not None and not len(distances):
             scale, shift = fit_range(*display_range(self.coarse_disparity), near_m, far_m)
         elif near_m is None and far_m is None:

@@ -83,7 +83,7 @@ class Predictor:
             if values is not None and abs(values.shape[1] / values.shape[0] * height / width - 1) > 0.01:
                 size = f"{values.shape[1]}×{values.shape[0]}"
                 raise GlassdepthError(
-                    f"the {name} is {size} and the photo {width}×{height}: their aspect ratios differ; register it to the photo"
+                    f"the {name} is {size} and the photo {width}×{height}: the aspect ratios must match"
                 )
         prediction = self.predict(picture)
         probability = (

@@ -121,7 +121,7 @@ def _original(name: str, path: Path, variant: Variant | None) -> ModelSource:
     )
     if variant not in get_args(Variant):
         raise GlassdepthError(
-            f"{name}: V1, V2 and metric files have the same keys; say which this is with --variant {'|'.join(get_args(Variant))}"
+            f"{name}: V1, V2 and metric files look alike; say which with --variant {'|'.join(get_args(Variant))}"
         )
     card = Card(name, Preprocessing(original=True))
     return ModelSource(name, path, "original", card, "depth" if "metric" in str(variant) else "disparity", variant)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import fmean
 
 import numpy as np
 
@@ -51,8 +52,8 @@ def cupboard(kit: Kit, spot: Spot, width: float, height: float, depth: float, mi
                 spot.fill(mirror, (x[0] + inset, x[1] - inset), (y[0] + inset, y[1] - inset), (depth + 0.002, 3), PANE)
             if panelled:
                 fittings.border(spot, body, x, y, (depth, depth + 0.008), 0.05)
-            grip = centred(0.1, np.mean(x)) if drawers else centred(0.02, x[1] - 0.035)
-            spot.fill(handle, grip, centred(0.02 if drawers else 0.08, np.mean(y)), (depth, depth + 0.03))
+            grip = centred(0.1, fmean(x)) if drawers else centred(0.02, x[1] - 0.035)
+            spot.fill(handle, grip, centred(0.02 if drawers else 0.08, fmean(y)), (depth, depth + 0.03))
     if mirror:
         spot.at(y=height / 2, z=depth).attract(fittings.viewing_distance(width, height))
 
@@ -151,7 +152,7 @@ def _seat_along(kit: Kit, spot: Spot, width: float, depth: float, sides: list[in
     prop, seed = kit.prop("(living room|office|kitchen): .*(?<!arm)chair", 1.2), kit.count(0, 2**30)
     for side in sides:
         for x in _cells(centred(width), 0.7):
-            seat = spot.at(np.mean(x), z=depth / 2 + side * (depth / 2 + kit.between(-0.05, 0.25)))
+            seat = spot.at(fmean(x), z=depth / 2 + side * (depth / 2 + kit.between(-0.05, 0.25)))
             seat, same = (
                 seat.at(yaw=np.pi * (side > 0) + kit.between(-0.4, 0.4)),
                 Kit(np.random.default_rng(seed), kit.assets),
@@ -187,7 +188,7 @@ def laid_table(kit: Kit, spot: Spot, width: float, height: float, depth: float) 
 def _pillows(kit: Kit, spot: Spot, width: float, share: float) -> None:
     for x in _cells(centred(width), 0.6, 0.04):
         if kit.chance(share):
-            leaning = spot.at(np.mean(x), lean=-kit.between(0.3, 1.1), roll=kit.between(-0.2, 0.2))
+            leaning = spot.at(fmean(x), lean=-kit.between(0.3, 1.1), roll=kit.between(-0.2, 0.2))
             leaning.fill(kit.fabric(), centred(x[1] - x[0]), (0, 0.42), centred(0.16), kit.pick([CUSHION, BALL]))
 
 
@@ -243,7 +244,7 @@ def partition(kit: Kit, spot: Spot, width: float, height: float, depth: float) -
 def clothes_rail(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
     fittings.border(spot, kit.metal(), centred(width), (0, height), centred(0.03, depth / 2), 0.03)
     for x in _cells(centred(width - 0.1), 0.09):
-        garment = spot.at(np.mean(x), z=depth / 2, yaw=kit.between(-0.4, 0.4))
+        garment = spot.at(fmean(x), z=depth / 2, yaw=kit.between(-0.4, 0.4))
         garment.fill(
             kit.fabric(), centred(0.08), (height - kit.between(0.6, 1.2), height - 0.06), centred(depth), CUSHION
         )

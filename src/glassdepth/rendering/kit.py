@@ -31,7 +31,7 @@ class Kit:
         return int(self.rng.integers(fewest, most + 1))
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def turn(self) -> float:
         return self.between(0, 2 * np.pi)

@@ -67,7 +67,8 @@ PLANS = {
         (5.0, 10.0),
         (7.0, 14.0),
         "shelves,shelves,standing mirror,clothes,shelves,dresser,sofa,shelves,wardrobe,shelves,shelves,plant",
-        "pillar,shelves,shelves,partition,sofa,sofa,dining set,clothes,coffee table,lamp,chair,chair,oddment,person,person",
+        "pillar,shelves,shelves,partition,sofa,sofa,dining set,clothes,coffee table,"
+        "lamp,chair,chair,oddment,person,person",
     ),
     "corridor": Plan(0.03, (1.4, 2.6), (5.0, 12.0), "dresser,standing mirror,pillar,plant,clothes,oddment", "person"),
     "table top": Plan(

@@ -12,7 +12,7 @@ from glassdepth.rendering.stage import Kind, Material, Span, Spot, centred
 SMALL_PROPS = "^(?!doors|vehicles|exterior|characters|lights)(?!.*(plug|switch|socket|wall|ring|bill))"
 
 # Outlines as (radius, height) in shares of the largest, then the ranges of radius and of height in metres.
-_VESSELS = [
+_VESSELS: list[tuple[list[tuple[float, float]], Span, Span]] = [
     ([(0.68, 0), (1, 1)], (0.03, 0.05), (0.07, 0.16)),
     ([(1, 0), (1, 1)], (0.02, 0.06), (0.07, 0.22)),
     ([(0.9, 0), (1, 0.04), (1, 0.6), (0.8, 0.7), (0.36, 0.8), (0.33, 1)], (0.028, 0.05), (0.14, 0.32)),

@@ -62,7 +62,7 @@ def _tiles(rng: np.random.Generator) -> np.ndarray:
 
 
 def _stripes(rng: np.random.Generator) -> np.ndarray:
-    count = rng.integers(2, 9)
+    count = int(rng.integers(2, 9))
     bands = _colours(rng, count)[(_U * count * rng.integers(1, 4)).astype(int) % count]
     return bands if rng.random() < 0.6 else (bands + bands.transpose(1, 0, 2)) / 2
 
@@ -72,7 +72,7 @@ def _blotches(rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.6:
         quarter = field[::2, ::2]
         field = np.block([[quarter, quarter[:, ::-1]], [quarter[::-1], quarter[::-1, ::-1]]])
-    count = rng.integers(2, 6)
+    count = int(rng.integers(2, 6))
     return _colours(rng, count)[np.floor(field * rng.uniform(0.7, 2.5)).astype(int) % count]
 
 

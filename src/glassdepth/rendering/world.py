@@ -127,7 +127,7 @@ class World:
         return dr.square(total / 255)
 
     def probe(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For N×3 rays: the distance in multiples of each direction, the kind of surface and its normal. Sky gives 0."""
+        """For N×3 rays: the distance in multiples of each direction, 0 for sky; the kind of surface; its normal."""
         origin, direction = (
             mi.Vector3f(np.ascontiguousarray(values.T, np.float32))
             for values in np.broadcast_arrays(origins, directions)

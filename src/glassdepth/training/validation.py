@@ -21,7 +21,8 @@ _REPORTED = {"abs_rel", "delta_1.05", "iou"}
 def validate(objective: Objective, examples: Iterable[Batch]) -> tuple[dict[str, float], np.ndarray]:
     """Mean losses and metrics, and a sheet of photo, truth, prediction and predicted mask. Batches hold one sample."""
     objective.eval()
-    network, rows, pictures = objective.network, [], []
+    network, rows = objective.network, []
+    pictures: list[list[np.ndarray]] = []
     for batch in examples:
         outcome = objective({name: values.to(network.mean.device) for name, values in batch.items()})
         stride = network.card.output_stride

@@ -57,9 +57,8 @@ def _results(
         )
     elif depth_m is None:
         depth_m = prediction.anchored(near_m=_ASSUMED_RANGE_M[0], far_m=_ASSUMED_RANGE_M[1]).depth_m
-        note = "Disparity is relative. The 3D view assumes {:g} to {:g} m; give near and far for metres and point clouds.".format(
-            *_ASSUMED_RANGE_M
-        )
+        note = "Disparity is relative; the 3D view assumes {:g} to {:g} m.".format(*_ASSUMED_RANGE_M)
+        note += " Give near and far for metres and point clouds."
     downloads = sorted(path.name for path in folder.iterdir())
     size = _fitted(photo.size, _SHOWN_PX)
     shown = cv2.resize(photo.pixels, size, interpolation=cv2.INTER_AREA)

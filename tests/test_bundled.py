@@ -1,0 +1,65 @@
+"""The bundled model on its real encoder, and the manual's examples run with it."""
+
+import re
+import shlex
+import shutil
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import EXAMPLE
+from PIL import Image
+
+import glassdepth
+from glassdepth.files.maps import read_depth, read_mask
+from glassdepth.files.video import Timing, write_video
+from glassdepth.model.source import resolve
+from glassdepth.model.torch_engine import TorchEngine
+
+ROOT = Path(__file__).parents[1]
+TRUTH = Path(__file__).parent / "example_truth"
+
+
+def test_the_weights_are_small_and_match_pytorch(bundled):
+    assert sum(path.stat().st_size for path in resolve().path.iterdir()) < 25e6
+    result = bundled.predict(EXAMPLE)
+    values, _ = TorchEngine(resolve(), "cpu")(result.photo.pixels, result.photo.size)
+    assert np.corrcoef(values.ravel(), result.coarse_disparity.ravel())[0, 1] > 0.999
+
+
+def test_the_examples_mirror_is_found_and_repaired(bundled):
+    mirror, truth_m = read_mask(TRUTH / "mask.png"), read_depth(TRUTH / "depth.png")
+    marked = bundled.predict(EXAMPLE).tom_mask > 0.5
+    assert (marked & mirror).sum() > 0.7 * (marked | mirror).sum()
+    repaired_m = bundled.repair(EXAMPLE, TRUTH / "sensor.png").depth_m
+    assert (np.abs(repaired_m / truth_m - 1) < 0.05)[mirror].mean() > 0.8
+
+
+def test_mending_a_model_that_sees_into_the_mirror(bundled, monkeypatch):
+    mirror, truth = read_mask(TRUTH / "mask.png"), 1 / read_depth(TRUTH / "depth.png")
+    seen = np.where(mirror, truth / 2, truth)
+    mender = glassdepth.load(base="glassdepth-base", device="cpu")
+    monkeypatch.setattr(mender.base, "_engine", lambda *_: (3 * seen + 1, None))
+    mended = (mender.predict(EXAMPLE).disparity - 1) / 3
+    assert (np.abs(mended / truth - 1) < 0.05)[mirror].mean() > 0.8
+    assert np.isclose(mended, seen, atol=1e-5)[~mirror].mean() > 0.97
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/predict.md", "docs/metres.md"])
+def test_the_manuals_examples_run(page, cli, bundled, tmp_path, monkeypatch, offline):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("glassdepth.inference.predictor.start_engine", lambda *_: bundled._engine)
+    Path("photos").mkdir()
+    for name in ("photo.jpg", "photos/one.jpg"):
+        shutil.copy(EXAMPLE, name)
+    shutil.copy(TRUTH / "sensor.png", "sensor.png")
+    write_video(Path("clip.mp4"), [(np.asarray(Image.open(EXAMPLE)), Timing(0, 1, Fraction(1, 25), Fraction(25)))])
+    text = (ROOT / page).read_text()
+    # Brackets need the real VAE, so they are tested apart on a tiny one.
+    commands = [line for line in re.findall(r"^glassdepth (.+)$", text, re.MULTILINE) if "dark.jpg" not in line]
+    for command in commands:
+        cli(*shlex.split(command))
+    for program in re.findall(r"```python\n(.+?)```", text, re.DOTALL):
+        exec(program, {})
+    assert commands and Path("out/photo.preview.jpg").exists()

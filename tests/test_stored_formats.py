@@ -1,0 +1,53 @@
+"""What an earlier release stored must open whole. The files under `stored/` are never regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from glassdepth import GlassdepthError
+from glassdepth.datasets.frames import claim_folder, list_frames, read_frame
+from glassdepth.model.checkpoint import load_network
+from glassdepth.model.source import resolve
+from glassdepth.training.loop import train
+from glassdepth.training.recipe import Recipe
+
+V1 = Path(__file__).parent / "stored" / "v1"
+
+
+@pytest.fixture
+def run(tmp_path):
+    folder = shutil.copytree(V1 / "run", tmp_path / "run")
+    return folder, json.loads((folder / "run.json").read_text())
+
+
+def test_frames():
+    first, _ = (entry.load() for entry in list_frames(V1 / "frames"))
+    assert first.colour.shape == (28, 28, 3) and first.is_linear and first.camera.cx == 13.5
+    assert first.depth_m.shape == first.tom_mask.shape == first.sensor_depth_m.shape == (28, 28)
+    claim_folder(V1 / "frames", {"size": [28, 28], "assets": {"listings": 0, "textures": 0, "photos": 0, "skies": 0}})
+
+
+def test_a_checkpoint_gives_the_output_that_it_gave():
+    with torch.no_grad():
+        outputs = load_network(resolve(V1 / "run"))(torch.linspace(0, 1, 3 * 28 * 28).reshape(1, 3, 28, 28))
+    np.testing.assert_allclose(torch.cat(outputs), np.load(V1 / "outputs.npy"), atol=1e-4)
+
+
+def test_a_half_finished_run_resumes(run, caplog):
+    folder, stored = run
+    assert train(Recipe(**stored["recipe"]), [V1 / "frames"], folder).name == "checkpoint-00000004"
+    assert "from step 2 of 4" in caplog.text
+
+
+def test_newer_versions_are_refused(run, tmp_path):
+    folder, stored = run
+    (folder / "run.json").write_text(json.dumps(stored | {"version": 2}))
+    with pytest.raises(GlassdepthError, match="version 2 is newer"):
+        train(Recipe(**stored["recipe"]), [V1 / "frames"], folder)
+    np.savez(tmp_path / "new.frame.npz", version=2)
+    with pytest.raises(GlassdepthError, match="version 2 is newer"):
+        read_frame(tmp_path / "new.frame.npz")

@@ -46,9 +46,7 @@ def parse_size(text: str) -> tuple[int, int]:
 def load_model(model: str | None, device: str, variant: Any, base: str | None = None) -> "Predictor":
     from glassdepth.inference.predictor import load
 
-    predictor = load(model, device=device, variant=variant, base=base)
-    announce(f"Running {predictor.source.name} on {predictor.device}")
-    return predictor
+    return load(model, device=device, variant=variant, base=base)
 
 
 def camera_chooser(path: Path | None, field_of_view: float | None) -> Callable[[tuple[int, int]], "Camera | None"]:

@@ -12,6 +12,7 @@ from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.files.discovery import files_by_stem, only_file
 from glassdepth.files.maps import MAP_SUFFIXES, read_map, to_metres
+from glassdepth.files.photos import PhotoSource
 from glassdepth.geometry.filling import fill_nearest
 from glassdepth.inference.predictor import Predictor
 from glassdepth.model.source import Quantity
@@ -30,11 +31,16 @@ class Contestant:
     answer: Callable[[Entry, Sample], Answer]
 
 
+def _photo_of(sample: Sample) -> Path | np.ndarray:
+    """A path is passed on as it is, so that it is decoded no larger, and no sooner, than it is needed."""
+    return sample.colour if isinstance(sample.colour, Path) else sample.photo()
+
+
 def from_model(predictor: Predictor, brackets: Sequence[Entry] = ()) -> Contestant:
     """With `brackets`, each entry is answered from the fusion of all those in its scene."""
 
-    def predict(source: object) -> Answer:
-        prediction = predictor.predict(source)  # type: ignore[arg-type]
+    def predict(source: PhotoSource | Sequence[PhotoSource]) -> Answer:
+        prediction = predictor.predict(source)
         if prediction.depth_m is not None:
             return Answer(prediction.depth_m, "depth", prediction.tom_mask)
         return Answer(prediction.disparity, "disparity", prediction.tom_mask)
@@ -43,11 +49,11 @@ def from_model(predictor: Predictor, brackets: Sequence[Entry] = ()) -> Contesta
 
     @lru_cache(maxsize=2)
     def fused(scene: str) -> Answer:
-        return predict([entry.load().photo() for entry in brackets if entry.scene == scene])
+        return predict([_photo_of(entry.load()) for entry in brackets if entry.scene == scene])
 
     def answer(entry: Entry, sample: Sample) -> Answer:
         if not brackets:
-            return predict(sample.colour if isinstance(sample.colour, Path) else sample.photo())
+            return predict(_photo_of(sample))
         with lock:
             return fused(entry.scene)
 

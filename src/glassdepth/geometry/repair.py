@@ -19,9 +19,10 @@ from glassdepth.geometry.planes import Pixels, fit_plane, least_squares_plane, p
 MIN_READINGS = 100
 _WORK_PX = 320
 _LIKELY, _POSSIBLE = 0.5, 0.1
-# Shares of disparity by which a reading must lie behind the surface to be replaced, where ToM is likely or possible.
-_BEHIND_LIKELY, _BEHIND_POSSIBLE = 0.03, 0.12
-_LARGEST_VESSEL_M = 0.35
+# Shares of disparity by which a reading lies behind the first surface, or before the backdrop.
+_BEHIND, _FAR_BEHIND, _STANDS_OUT = 0.04, 0.15, 0.03
+_FAULTY_SHARE = 0.2
+_WIDEST_VESSEL_M = 0.2
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,52 @@ class Repair:
     """The median relative difference between the fitted prediction and the trusted readings."""
 
 
+def _bent_to_readings(readings: np.ndarray, predicted: np.ndarray, trusted: np.ndarray) -> tuple[np.ndarray, float]:
+    """The prediction in the readings' units, meeting the trusted ones; and the residual before it was bent."""
+    if trusted.sum() < MIN_READINGS:
+        raise GlassdepthError("too few readings lie outside the glass and mirrors to fit the prediction to")
+    scale, shift = robust_fit(predicted[trusted], readings[trusted])
+    typical = float(np.median(readings[trusted]))
+    if scale <= 0:
+        # A view of one wall has no relief to fit a scale to.
+        scale, shift = typical / max(float(np.median(predicted[trusted])), 1e-6), 0.0
+    fitted = (scale * predicted + shift).clip(typical / 100)
+    error = readings / fitted - 1
+    # Readings at depth edges, and on ToM that the mask missed, must not bend the surface.
+    trend = fill_smoothly(error.clip(-0.3, 0.3), trusted / 16)
+    weights = trusted / (1 + ((error - trend) / 0.04) ** 2) ** 2
+    return fitted * (1 + fill_smoothly(error, weights)).clip(0.2, 5), float(np.median(np.abs(error[trusted])))
+
+
 def _frame_plane(rim: Pixels, readings: np.ndarray, inside: Pixels, guess: np.ndarray) -> np.ndarray | None:
-    """The plane of the frame or wall around a region, if there is one that the prediction agrees with.
+    """The plane of the frame or wall around a region, if there is one that the prediction does not rule out.
 
     A mirror's rim also holds what stands before it, so the second commonest plane is tried too.
     """
     pixels, values = rim, readings[rim]
-    best, least = None, 0.1
+    best, least = None, 0.08
     for _ in range(2):
         if len(values) < max(12, 0.2 * len(rim[0])):
             break
         plane = fit_plane(pixels, values)
         off = np.abs(plane_at(plane, pixels) / values - 1) > 0.02
-        disagreement = np.abs(plane_at(plane, inside) / guess - 1).mean() + 0.05 * (1 - (~off).sum() / len(rim[0]))
-        if disagreement < least and (~off).sum() > 0.2 * len(rim[0]):
+        support, nearer = (~off).sum() / len(rim[0]), plane_at(plane, inside) / guess - 1
+        # A prediction that still sinks into the mirror counts little against a plane that most of the rim lies on.
+        disagreement = np.where(nearer > 0, nearer * (1 - support) ** 2, -nearer).mean() + 0.05 * (1 - support)
+        if disagreement < least and support > 0.2:
             best, least = plane, disagreement
         pixels, values = (pixels[0][off], pixels[1][off]), values[off]
     return best
+
+
+def _through_own_readings(
+    surface: np.ndarray, readings: np.ndarray, backdrop: np.ndarray, region: np.ndarray
+) -> np.ndarray:
+    """A vessel's predicted shape, moved to meet the readings that came back from it and not from behind it."""
+    on_it = region & (readings > backdrop * (1 + _STANDS_OUT)) & (readings > (surface + backdrop) / 2)
+    if on_it.sum() < 0.05 * region.sum():
+        return surface
+    return surface * fill_smoothly(readings / surface, on_it / 4)
 
 
 def _first_surface(
@@ -59,20 +89,8 @@ def _first_surface(
     """The best guess of the first surface in the readings' units, and the fit's residual."""
     reach = 0.012 * max(readings.shape)
     trusted = (readings > 0) & ~grow(probability > 0.3, reach / 2)
-    if trusted.sum() < MIN_READINGS:
-        raise GlassdepthError("too few readings lie outside the glass and mirrors to fit the prediction to")
-    scale, shift = robust_fit(predicted[trusted], readings[trusted])
-    if scale <= 0:
-        # A view of one wall has no relief to fit a scale to.
-        scale, shift = float(np.median(readings[trusted]) / max(np.median(predicted[trusted]), 1e-6)), 0.0
-    fitted = (scale * predicted + shift).clip(np.median(readings[trusted]) / 100)
-    error = readings / fitted - 1
-    residual = float(np.median(np.abs(error[trusted])))
-    # Readings at depth edges and on ToM that the mask missed must not bend the surface.
-    trend = fill_smoothly(error.clip(-0.3, 0.3), trusted / 16)
-    weights = trusted / (1 + ((error - trend) / 0.04) ** 2) ** 2
-    surface = fitted * (1 + fill_smoothly(error, weights)).clip(0.2, 5)
-
+    surface, residual = _bent_to_readings(readings, predicted, trusted)
+    backdrop = fill_smoothly(readings, trusted)
     count, labels, boxes, _ = cv2.connectedComponentsWithStats((probability > _LIKELY).astype(np.uint8))
     for label in range(1, count):
         region = labels == label
@@ -80,22 +98,36 @@ def _first_surface(
         guess = surface[inside]
         if len(guess) < 20:
             continue
-        size_m = boxes[label, 2:4].max() / focal_px / np.median(guess)
         near = grow(region, 2 * reach)
-        plane = _frame_plane(np.nonzero(near & trusted), readings, inside, guess)
-        own_plane = least_squares_plane(inside, guess)
-        stands_out = plane is None or np.mean(guess / plane_at(plane, inside).clip(1e-6)) > 1.02
-        if size_m < _LARGEST_VESSEL_M and stands_out:
-            continue
-        if plane is None and np.abs(plane_at(own_plane, inside) / guess - 1).mean() > 0.03:
-            continue
         covered = np.nonzero(near & ~trusted & (probability > _POSSIBLE))
-        surface[covered] = plane_at(own_plane if plane is None else plane, covered).clip(guess.min() / 2)
+        is_small = boxes[label, 2:4].min() / focal_px / np.median(guess) < _WIDEST_VESSEL_M
+        if is_small and np.mean(guess / backdrop[inside]) > 1.01:
+            surface[covered] = _through_own_readings(surface, readings, backdrop, region)[covered]
+            continue
+        plane = _frame_plane(np.nonzero(near & trusted), readings, inside, guess)
+        if plane is None:
+            plane = least_squares_plane(inside, guess)
+            if np.abs(plane_at(plane, inside) / guess - 1).mean() > 0.03:
+                continue
+        surface[covered] = plane_at(plane, covered).clip(guess.min() / 2)
     return surface, residual
 
 
+def _wrong_readings(behind: np.ndarray, missing: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """`behind` is the share of disparity by which each reading falls short of the first surface."""
+    likely = probability > _LIKELY
+    # Readings far behind the surface are evidence too: they extend a likely region into its doubtful margin.
+    suspect = likely | ((probability > _POSSIBLE) & (behind > _FAR_BEHIND))
+    count, labels = cv2.connectedComponents(suspect.astype(np.uint8))
+    sizes, faults = (
+        np.bincount(labels[chosen], minlength=count) for chosen in (likely, likely & (missing | (behind > _FAR_BEHIND)))
+    )
+    # A region where the sensor shows no fault is more likely a mistake of the mask, and is left alone.
+    return suspect & (faults > _FAULTY_SHARE * sizes)[labels] & (behind > _BEHIND)
+
+
 def mend(
-    readings: np.ndarray, predicted: np.ndarray, probability: np.ndarray, camera: Camera, fill_holes: bool = True
+    readings: np.ndarray, predicted: np.ndarray, probability: np.ndarray, camera: Camera
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Mended disparity, the replaced pixels and the fit's residual. `readings` is disparity with 0 for none.
 
@@ -106,18 +138,13 @@ def mend(
     small = (max(1, round(width * shrink)), max(1, round(height * shrink)))
     surface, residual = _first_surface(
         cv2.resize(readings, small, interpolation=cv2.INTER_NEAREST_EXACT),
-        cv2.resize(predicted, small, interpolation=cv2.INTER_LINEAR),
-        cv2.resize(probability, small, interpolation=cv2.INTER_LINEAR),
+        cv2.resize(predicted, small),
+        cv2.resize(probability, small),
         camera.fx * shrink,
     )
     surface, probability = (cv2.resize(values, (width, height)) for values in (surface, probability))
-    likely, missing = probability > _LIKELY, readings <= 0
-    behind = 1 - readings / surface
-    # Readings far behind the surface are evidence too: they extend a likely region into its doubtful margin.
-    suspect = likely | ((probability > _POSSIBLE) & (behind > _BEHIND_POSSIBLE))
-    count, labels = cv2.connectedComponents(suspect.astype(np.uint8))
-    suspect &= (np.bincount(labels[likely], minlength=count) > 0)[labels]
-    replaced = (suspect & (behind > _BEHIND_LIKELY)) | (missing & fill_holes)
+    missing = readings <= 0
+    replaced = missing | _wrong_readings(1 - readings / surface, missing, probability)
     return np.where(replaced, surface, readings), replaced, residual
 
 

@@ -19,6 +19,7 @@ from glassdepth.inference.overlap import overlapped
 from glassdepth.inference.prediction import Prediction
 from glassdepth.model.engine import start_engine
 from glassdepth.model.source import ModelSource, Variant, resolve
+from glassdepth.notices import announce
 
 
 class Predictor:
@@ -27,6 +28,7 @@ class Predictor:
     def __init__(self, source: ModelSource, device: str = "auto", base: "Predictor | None" = None) -> None:
         self.source, self.base, self._asked_device = source, base, device
         self._engine = start_engine(source, device)
+        announce(f"Running {source.name} on {self.device}")
 
     @property
     def device(self) -> str:
@@ -106,9 +108,7 @@ class Predictor:
         # Mending compares ratios, so a relative map is given the range of a typical room: 1 m to 5 m.
         scale = 1.0 if base.is_metric else 0.8 / float(np.ptp(values))
         shift = 0.0 if base.is_metric else 0.2 - scale * float(values.min())
-        mended, replaced, _ = mend(
-            scale * values + shift, own.coarse_disparity, mask, Camera.assumed(*size), fill_holes=False
-        )
+        mended, replaced, _ = mend(scale * values + shift, own.coarse_disparity, mask, Camera.assumed(*size))
         return replace(base, coarse_disparity=np.where(replaced, (mended - shift) / scale, values), coarse_mask=mask)
 
 

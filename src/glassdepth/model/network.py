@@ -52,9 +52,8 @@ class DepthNetwork(nn.Module):
         values = head.activation2(head.conv3(head.activation1(head.conv2(hidden))))[:, 0] * head.max_depth
         if self.mask_head is None:
             return (values,)
-        return values, nn.functional.interpolate(self.mask_head(merged), size, mode="bilinear", align_corners=True)[
-            :, 0
-        ]
+        logits = self.mask_head(merged) + self.card.mask_offset
+        return values, nn.functional.interpolate(logits, size, mode="bilinear", align_corners=True)[:, 0]
 
     def trunk(self, pixels: Tensor) -> Tensor:
         return self.merge(self.encode(pixels), pixels.shape[2], pixels.shape[3])

@@ -43,6 +43,8 @@ class Card:
     """Set if the checkpoint holds only a head, for this repository's frozen encoder."""
     encoder_revision: str | None = None
     output_stride: int = 1
+    mask_offset: float = 0.0
+    """Added to the mask's logits after training."""
     recipe: dict[str, Any] | None = None
 
     def write(self, folder: Path) -> None:

@@ -61,5 +61,7 @@ class Objective(nn.Module):
                 )
             if logits:
                 labelled = batch["is_labelled"][:, None, None].expand_as(known)
-                losses["mask"] = recipe.mask_weight * mask_loss(logits[0], tom_mask, labelled)
+                losses["mask"] = recipe.mask_weight * mask_loss(
+                    logits[0] - network.card.mask_offset, tom_mask, labelled
+                )
         return Outcome(losses, pixels, disparity, truth, tom_mask, logits[0] if logits else None)

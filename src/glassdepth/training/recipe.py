@@ -50,6 +50,7 @@ class Recipe(BaseModel):
     guidance: GuidanceForm | Literal["none"] = "floored"
     guidance_weight: NonNegativeFloat = 1.0
     mask_weight: NonNegativeFloat = 0.0
+    mask_offset: float = 0.0
 
     epochs: PositiveFloat = 5
     steps: PositiveInt | None = None

@@ -36,7 +36,7 @@ def first_network(recipe: Recipe) -> DepthNetwork:
         "start": Path(recipe.start).name if Path(recipe.start).exists() else recipe.start
     }
     preprocessing = replace(network.card.preprocessing, width=recipe.size_px, height=recipe.size_px)
-    network.card = replace(network.card, recipe=fields, preprocessing=preprocessing)
+    network.card = replace(network.card, recipe=fields, preprocessing=preprocessing, mask_offset=recipe.mask_offset)
     if recipe.encoder_rate:
         network.card = replace(network.card, encoder=None, encoder_revision=None)
     return network

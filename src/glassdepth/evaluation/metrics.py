@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from glassdepth.evaluation.protocol import Comparison
+from glassdepth.evaluation.protocol import MIN_DEPTH_M, Comparison
 from glassdepth.geometry.planes import fit_plane, plane_at
 
 Scores = dict[str, dict[str, float]]
@@ -36,7 +36,8 @@ def relief(comparison: Comparison, tom: np.ndarray) -> float | None:
     for label in np.flatnonzero(sizes >= tom.size / 2000):
         region = nearest == label
         ring, inside = np.nonzero(around & region), np.nonzero(tom & region)
-        if len(ring[0]) < 20:
+        # A sensor's holes are scored as the least depth, whose disparity would swamp the rest.
+        if len(ring[0]) < 20 or comparison.depth_m[inside].min() < 2 * MIN_DEPTH_M:
             continue
         rises = [
             (1 / depth_m[inside] - plane_at(fit_plane(ring, 1 / depth_m[ring]), inside)).sum()

@@ -37,3 +37,8 @@ class Camera:
         return Camera(
             self.fx * factor, self.fy * factor, (self.cx + 0.5) * factor - 0.5, (self.cy + 0.5) * factor - 0.5
         )
+
+
+def scaled_size(size: tuple[int, int], factor: float) -> tuple[int, int]:
+    """An image's (width, height) after resizing by `factor`. No side falls below one pixel."""
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

@@ -12,7 +12,7 @@ import numpy as np
 
 from glassdepth.errors import GlassdepthError
 from glassdepth.geometry.alignment import invert, robust_fit
-from glassdepth.geometry.camera import Camera
+from glassdepth.geometry.camera import Camera, scaled_size
 from glassdepth.geometry.filling import fill_smoothly, grow
 from glassdepth.geometry.planes import Pixels, fit_plane, least_squares_plane, plane_at
 
@@ -135,7 +135,7 @@ def mend(
     """
     height, width = readings.shape
     shrink = min(1, _WORK_PX / max(height, width))
-    small = (max(1, round(width * shrink)), max(1, round(height * shrink)))
+    small = scaled_size((width, height), shrink)
     surface, residual = _first_surface(
         cv2.resize(readings, small, interpolation=cv2.INTER_NEAREST_EXACT),
         cv2.resize(predicted, small),

@@ -11,6 +11,7 @@ from PIL import Image
 from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.extras import needs_extra
 from glassdepth.files.photos import Photo, PhotoSource, read_photo
+from glassdepth.geometry.camera import scaled_size
 from glassdepth.model.engine import choose_device
 from glassdepth.model.hub import fetch
 from glassdepth.notices import announce
@@ -52,7 +53,7 @@ def _shrunk_shots(shots: Sequence[PhotoSource], working_px: int) -> Iterator[Pho
                 f"{name}: is {photo.size[0]}×{photo.size[1]}, the first shot {first[0]}×{first[1]}; sizes must match"
             )
         shrink = min(1, working_px / max(first))
-        size = (max(1, round(first[0] * shrink)), max(1, round(first[1] * shrink)))
+        size = scaled_size(first, shrink)
         yield Photo(
             np.asarray(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS)), first, photo.focal_35mm
         )

@@ -13,7 +13,7 @@ from glassdepth.files.photos import Photo
 from glassdepth.files.previews import colourise, display_range
 from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.anchoring import KnownDistance, fit_distances, fit_range
-from glassdepth.geometry.camera import Camera
+from glassdepth.geometry.camera import Camera, scaled_size
 from glassdepth.geometry.clouds import PointCloud, point_cloud
 from glassdepth.model.preprocessing import Preprocessing
 from glassdepth.notices import announce
@@ -75,6 +75,6 @@ def cloud_of(photo: Photo, depth_m: np.ndarray, camera: Camera | None) -> PointC
         announce("No camera was given and the photo names no focal length; assuming a 28 mm equivalent lens")
     camera = camera or Camera.assumed(*photo.size, photo.focal_35mm)
     shrink = min(1, (_CLOUD_PIXELS / depth_m.size) ** 0.5)
-    size = (max(1, round(depth_m.shape[1] * shrink)), max(1, round(depth_m.shape[0] * shrink)))
+    size = scaled_size((depth_m.shape[1], depth_m.shape[0]), shrink)
     pixels = cv2.resize(photo.pixels, size, interpolation=cv2.INTER_AREA)
     return point_cloud(resize_map(depth_m, size, nearest=True), pixels, camera.scaled(size[0] / photo.size[0]))

@@ -21,6 +21,7 @@ from glassdepth.errors import GlassdepthError, describe
 from glassdepth.files.discovery import Job
 from glassdepth.files.maps import resize_map, write_picture
 from glassdepth.files.previews import tint
+from glassdepth.geometry.camera import scaled_size
 from glassdepth.inference.outputs import save_prediction, save_repair
 from glassdepth.inference.prediction import cloud_of
 from glassdepth.inference.predictor import Predictor
@@ -34,8 +35,7 @@ _ASSUMED_RANGE_M = (1.0, 4.0)
 
 
 def _fitted(size: tuple[int, int], longest_px: int) -> tuple[int, int]:
-    shrink = min(1, longest_px / max(size))
-    return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
+    return scaled_size(size, min(1, longest_px / max(size)))
 
 
 def _results(

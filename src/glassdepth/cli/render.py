@@ -21,6 +21,9 @@ def render(
         int, typer.Option(min=0, max=2**31, help="The first frame's seed. Give each machine its own range.")
     ] = 0,
     size: Annotated[str, typer.Option(help="WIDTHxHEIGHT.")] = "336x336",
+    busy: Annotated[
+        bool, typer.Option("--busy", help="Add plants, railings and racks, near things and close views of mirrors.")
+    ] = False,
     workers: options.Workers = None,
 ) -> None:
     """Path-trace rooms with glass and mirrors, to train on. Run it again to resume.
@@ -35,9 +38,8 @@ def render(
     from glassdepth.datasets.sheet import write_sheet
 
     seeds, paths = range(first_seed, first_seed + frames), [*(assets or []), *(more_assets or [])]
-    for _ in track(
-        render_frames(out, seeds, paths, options.parse_size(size), workers or os.cpu_count() or 1), "Rendering", frames
-    ):
+    rendered = render_frames(out, seeds, paths, options.parse_size(size), workers or os.cpu_count() or 1, busy)
+    for _ in track(rendered, "Rendering", frames):
         pass
     entries = list_frames(out)
     typer.echo(f"{out} holds {len(entries)} frames; look at {write_sheet(entries, out)}")

@@ -24,14 +24,14 @@ SKY_DEPTH_M = 1000.0
 
 
 class Scene:
-    def __init__(self, number: int, assets: Assets) -> None:
-        self._assets = assets
-        self.stage = build_stage(Kit(np.random.default_rng([0, number]), assets))
+    def __init__(self, number: int, assets: Assets, busy: bool = False) -> None:
+        self._kit = Kit(np.random.default_rng([0, number]), assets, busy)
+        self.stage = build_stage(self._kit)
         self.world = World(self.stage)
 
     def render(self, seed: int, width: int, height: int, step_m: tuple[float, float, float] = (0, 0, 0)) -> Sample:
         """`step_m` moves the seed's camera along its own axes, to make a camera move."""
-        kit = Kit(np.random.default_rng([1, seed]), self._assets)
+        kit = replace(self._kit, rng=np.random.default_rng([1, seed]))
         view = choose_view(kit, self.stage, self.world, width, height)
         view = replace(view, position=view.position + view.to_world @ step_m)
         colour = trace(self.world, view, choose_lighting(kit, self.stage), width, height, seed)
@@ -55,22 +55,25 @@ def seed_path(out: Path, seed: int) -> Path:
 _assets_at = cache(find_assets)
 
 
-def _render_scene(seeds: list[int], out: Path, asset_paths: tuple[Path, ...], size: tuple[int, int]) -> list[int]:
-    scene = Scene(scene_of(seeds[0]), _assets_at(asset_paths))
+def _render_scene(
+    seeds: list[int], out: Path, asset_paths: tuple[Path, ...], size: tuple[int, int], busy: bool
+) -> list[int]:
+    scene = Scene(scene_of(seeds[0]), _assets_at(asset_paths), busy)
     for seed in seeds:
         write_frame(seed_path(out, seed), scene.render(seed, *size))
     return seeds
 
 
 def render_frames(
-    out: Path, seeds: range, asset_paths: Sequence[Path], size: tuple[int, int], workers: int
+    out: Path, seeds: range, asset_paths: Sequence[Path], size: tuple[int, int], workers: int, busy: bool = False
 ) -> Iterator[int]:
     """Render the seeds that `out` lacks. Yields each seed once its frame is there."""
     assets = _assets_at(tuple(asset_paths))
-    claim_folder(out, {"size": list(size), "assets": {kind: len(found) for kind, found in vars(assets).items()}})
+    counts = {kind: len(found) for kind, found in vars(assets).items()}
+    claim_folder(out, {"size": list(size), "assets": counts, **({"busy": True} if busy else {})})
     missing = [seed for seed in seeds if not seed_path(out, seed).exists()]
     yield from set(seeds) - set(missing)
     scenes = [list(group) for _, group in groupby(missing, scene_of)]
-    job = partial(_render_scene, out=out, asset_paths=tuple(asset_paths), size=size)
+    job = partial(_render_scene, out=out, asset_paths=tuple(asset_paths), size=size, busy=busy)
     # Building a scene is serial Python, so a process a core beats threads within one tracer.
     yield from chain.from_iterable(map_in_processes(job, scenes, workers))

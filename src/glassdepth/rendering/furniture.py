@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from glassdepth.rendering import fittings, objects
+from glassdepth.rendering import fittings, objects, openwork
 from glassdepth.rendering.kit import Kit
 from glassdepth.rendering.patterns import noise
 from glassdepth.rendering.shapes import BALL, BOX, CUSHION, CYLINDER, PANE, lathe, surface
@@ -115,6 +115,19 @@ def shelves(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> 
                 spot.fill(kit.pick(covers), x, (low, top), (0.02, depth * kit.between(0.7, 0.95)))
     if kit.chance(0.15):
         fittings.glazing(kit, spot.at(y=height / 2, z=depth + 0.02), width, height, body)
+
+
+def rack(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
+    for level in openwork.rack_frame(kit, spot, width, height, depth):
+        objects.scatter(kit, spot.at(y=level), centred(width - 0.15), (0.08, depth - 0.08), 25, 0.24)
+
+
+def sideboard(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
+    """A table or counter with tall things on it."""
+    top = _table(kit, spot, width, height, depth, kit.pick([kit.joinery, kit.stone, kit.fabric])())
+    objects.scatter(kit, top, centred(width * 0.8), centred(depth * 0.7), 22)
+    middle = top.at(kit.between(-0.3, 0.3) * width)
+    kit.pick([openwork.plant, openwork.plant, objects.lamp])(kit, middle, kit.between(0.4, 1.0))
 
 
 def chair(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
@@ -291,6 +304,10 @@ PIECES = {
     "pillar": Piece(block, (0.25, 1.3), (4.5, 4.5), (0.25, 0.8), mirror_above=0),
     "lamp": Piece(floor_lamp, (0.35, 0.35), (1.3, 1.8), (0.35, 0.35)),
     "plant": Piece(None, props="living room: .*(plant|ficus|yucca|bamboo|tree)"),
+    "pot plant": Piece(openwork.floor_plant, (0.4, 0.4), (0.7, 2.0), (0.4, 0.4)),
+    "railing": Piece(openwork.railing, (1.0, 2.8), (0.85, 1.3), (0.1, 0.1), mirror_above=0),
+    "rack": Piece(rack, (0.6, 1.6), (0.9, 2.1), (0.3, 0.55)),
+    "sideboard": Piece(sideboard, (0.6, 1.6), (0.5, 0.95), (0.4, 0.9), mirror_above=0.5),
     "person": Piece(None, props="characters: (holding |mannequin )?(male|female|boy|girl)"),
     "oddment": Piece(None, props="^(?!doors|vehicles|exterior|characters|lights|stair)"),
 }

@@ -20,6 +20,8 @@ T = TypeVar("T")
 class Kit:
     rng: np.random.Generator
     assets: Assets
+    busy: bool = False
+    """Draw more patterns, openwork and mirrors, and put more things near the camera."""
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
@@ -68,6 +70,8 @@ class Kit:
         return self.patterned("tiles", self.colour(0.4, 0.55), 1.0, coat=1)
 
     def fabric(self) -> Material:
+        if self.busy and self.chance(0.3):
+            return replace(self.picture(), tile_m=self.between(0.15, 1.2), coat=0)
         if self.chance(0.6):
             return self.patterned(self.pick(["speckle", "plaster"]), self.colour(0.9, 0.15), 0.6)
         return self.patterned(self.pick(["stripes", "blotches"]), self.colour(0.3, 0.7), 0.5)

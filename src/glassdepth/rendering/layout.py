@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassdepth.rendering import fittings, objects
+from glassdepth.rendering import fittings, objects, openwork
 from glassdepth.rendering.fittings import WALL_M
 from glassdepth.rendering.furniture import PIECES
 from glassdepth.rendering.kit import Kit
@@ -78,6 +78,8 @@ PLANS = {
 OUTDOOR_SHARE = 0.025
 _HUNG = ["picture"] * 8 + ["mirror"] * 2 + ["shelf", "shelf", "switch", "switch", "screen", "towel", "empty"]
 
+_BUSY_PIECES = ["pot plant", "sideboard", "chair", "person"] * 2 + ["railing", "rack", "lamp", "pillar", "oddment"]
+
 
 def build_stage(kit: Kit) -> Stage:
     stage = Stage()
@@ -89,7 +91,7 @@ def build_stage(kit: Kit) -> Stage:
     width, depth = kit.between(*plan.width_m), kit.between(*plan.depth_m)
     room = Room(kit, Spot(stage), width, kit.between(2.35, 2.8 + 0.012 * width * depth), depth)
     stage.camera_area = centred(width - 0.3), centred(depth - 0.3)
-    inner_walls = [wall for index, wall in enumerate(room.walls) if index == 0 or kit.chance(0.2)]
+    inner_walls = [wall for index, wall in enumerate(room.walls) if index == 0 or kit.chance(0.35 if kit.busy else 0.2)]
     for wall in room.walls:
         if any(wall is inner for inner in inner_walls):
             _doors(kit, room, wall)
@@ -127,6 +129,12 @@ def _decorate(kit: Kit, room: Room, plan: Plan) -> None:
     wanted = [(first, True), (second, True)]
     for _ in range(1 + int(room.width * room.depth / 22)):
         wanted += [(name, False) for name in plan.free_standing.split(",")] + [(name, True) for name in rest]
+    if kit.busy:
+        extras = range(kit.count(1, 2 + int(room.width * room.depth / 5)))
+        wanted[2:2] = [(kit.pick(_BUSY_PIECES), plan.tiled or kit.chance(0.25)) for _ in extras]
+        room.hang("mirror")
+        if kit.chance(0.35):
+            openwork.chandelier(kit, room.anywhere().at(y=room.height))
     for rank, (name, against_wall) in enumerate(wanted):
         if rank < 2 or kit.chance({"person": 0.2, "standing mirror": 0.45, "pillar": 0.45}.get(name, 0.85)):
             room.furnish(PIECES[name], against_wall)
@@ -148,7 +156,7 @@ def _neighbour(kit: Kit, wall: Wall, height: float) -> None:
     room = Room(kit, wall.spot.at(z=-WALL_M - depth / 2), wall.length, height, depth)
     del room.walls[2]
     for name in ("dresser", "shelves", "sofa", "chair", "kitchen", "clothes"):
-        if kit.chance(0.4):
+        if kit.chance(0.7 if kit.busy else 0.4):
             room.furnish(PIECES[name], against_wall=True)
     for _ in range(3):
         room.hang("picture")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glassdepth.rendering.kit import Kit
+from glassdepth.rendering.openwork import plant
 from glassdepth.rendering.patterns import noise
 from glassdepth.rendering.shapes import BALL, CUSHION, CYLINDER, lathe, surface
 from glassdepth.rendering.stage import Kind, Material, Span, Spot, centred
@@ -68,7 +69,9 @@ def heap(kit: Kit, spot: Spot, size_m: float) -> None:
 def trinket(kit: Kit, spot: Spot, size_m: float) -> None:
     """Anything up to about `size_m` across."""
     choice, spot = kit.rng.random(), spot.at(yaw=kit.between(-0.8, 0.8))
-    if choice < 0.3 and (prop := kit.prop(SMALL_PROPS, size_m * 1.3, size_m / 5)):
+    if kit.busy and kit.chance(0.1):
+        plant(kit, spot, size_m * kit.between(1, 3))
+    elif choice < 0.3 and (prop := kit.prop(SMALL_PROPS, size_m * 1.3, size_m / 5)):
         kit.place(prop, spot)
     elif choice < 0.55 and size_m < 0.4:
         vessel(kit, spot, clear=kit.chance(0.2))

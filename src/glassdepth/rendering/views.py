@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from glassdepth.geometry.camera import Camera
 from glassdepth.rendering.backend import mi
 from glassdepth.rendering.kit import Kit
 from glassdepth.rendering.patterns import noise
-from glassdepth.rendering.stage import Stage, Subject
+from glassdepth.rendering.stage import Kind, Stage, Subject
 from glassdepth.rendering.world import World
 
 LIGHTS = 6
@@ -48,12 +49,13 @@ def choose_view(kit: Kit, stage: Stage, world: World, width: int, height: int) -
     poses = [_pose(kit, stage, kit.pick(subjects) if subjects else None, field_of_view) for _ in range(_CANDIDATES)]
     probe = Camera.from_field_of_view(field_of_view, _PROBE_PX, _PROBE_PX).rays(_PROBE_PX, _PROBE_PX).reshape(-1, 3)
     origins = np.repeat([position for position, _ in poses], len(probe), axis=0)
-    depth, tom = world.first_surface(origins, np.concatenate([probe @ to_world.T for _, to_world in poses]))
-    depth, tom = np.where(depth > 0, depth, 100).reshape(_CANDIDATES, -1), tom.reshape(_CANDIDATES, -1).mean(1)
+    depth, kinds, _ = world.probe(origins, np.concatenate([probe @ to_world.T for _, to_world in poses]))
+    depth, kinds = np.where(depth > 0, depth, 100).reshape(_CANDIDATES, -1), kinds.reshape(_CANDIDATES, -1)
+    tom = (kinds >= Kind.MIRROR).mean(1)
     disparity = 1 / depth
     # A plane's disparity has no second difference, so this is the share of the view that is not bare wall or floor.
     grid = disparity.reshape(_CANDIDATES, _PROBE_PX, _PROBE_PX)
-    busy = (np.abs(np.diff(grid, 2, axis=2)) > 0.02 * grid[..., 1:-1]).mean((1, 2))
+    detail = (np.abs(np.diff(grid, 2, axis=2)) > 0.02 * grid[..., 1:-1]).mean((1, 2))
     (left, right), (back, front) = stage.camera_area
     near = subjects is close_ups
     extent_m = min(right - left, front - back)
@@ -61,10 +63,16 @@ def choose_view(kit: Kit, stage: Stage, world: World, width: int, height: int) -
         4 * np.array([left < x < right and back < z < front for (x, _, z), _ in poses]),
         3 * (depth.min(1) > (0.25 if near else 0.5)),
         2 * (np.median(depth, axis=1) > (0.4 if near else min(2.0, 0.6 * extent_m))),
-        2.5 * busy.clip(max=kit.between(0.25, 0.6)),
+        2.5 * detail.clip(max=kit.between(0.25, 0.6)),
         tom < 0.55,
         0.5 * (tom > (0.03 if subjects else -1)),
     ]
+    if kit.busy and subjects and kit.chance(0.6):
+        merits.append(-10 * np.abs((kinds == Kind.MIRROR).mean(1) - kit.between(0.05, 0.5)))
+    elif kit.busy and not near:
+        # Something close in the upper two thirds of the view, where it cannot be the floor.
+        close, far = np.percentile(depth[:, : 8 * _PROBE_PX], (10, 75), axis=1)
+        merits.append(np.log(far / close).clip(max=kit.between(0.4, 1.4)))
     return View(camera, *poses[np.argmax(np.sum(merits, axis=0))])
 
 
@@ -112,7 +120,8 @@ def choose_lighting(kit: Kit, stage: Stage) -> Lighting:
 @cache
 def _photographed_sky(path: Path) -> np.ndarray:
     bitmap = mi.Bitmap(str(path)).convert(mi.Bitmap.PixelFormat.RGB, mi.Struct.Type.Float32, False)
-    sky = np.nan_to_num(np.array(bitmap.resample(SKY_PX))).clip(0)
+    # Averaging areas cannot ring around the sun, as a sharper filter would.
+    sky = cv2.resize(np.nan_to_num(np.array(bitmap)).clip(0), SKY_PX, interpolation=cv2.INTER_AREA)
     # The sun is cut down, since no ray is aimed at it and stray hits would be fireflies.
     return (sky / (np.percentile(sky, 75) + 1e-6)).clip(0, 8).astype(np.float32)
 

@@ -31,6 +31,7 @@ wheel-check: $(VENV)/.installed
 
 bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/steps.py
 
 # LLVM for `render`, and a browser for the test of `serve`. Tests that need them skip without them.
 system-packages:

@@ -1,81 +1,83 @@
-"""Whole-process times of glassdepth and of a transformers script, alternating in one run. Linux only.
+"""Whole-process times of glassdepth and its peers on a CPU, alternating in one run on the same weights and photos.
 
-python benchmarks/speed.py [--rounds 3] [--photos 24]
+python benchmarks/speed.py [--rounds 3] [--photos 24] [--only small bundled fuse]
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from inputs import write_bracket, write_photos
 from PIL import Image
-
-import glassdepth
+from timing import race, timed
 
 HERE = Path(__file__).parent
+PEERS = HERE / "peers"
+GLASSDEPTH = ["-m", "glassdepth"]
+PREDICT = [*GLASSDEPTH, "predict", "--device", "cpu", "--out"]
+TO_OPENVINO = (
+    "import sys; from glassdepth.model.openvino_import import ov;"
+    "ov.save_model(ov.Core().read_model(sys.argv[1]), sys.argv[2], compress_to_fp16=False)"
+)
 
 
-def timed(command):
-    """Seconds and peak gigabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+def exported(stem, size, *model):
+    timed([*GLASSDEPTH, "export", "--out", onnx := stem.with_suffix(".onnx"), "--size", size, *model])
+    timed(["-c", TO_OPENVINO, onnx, xml := stem.with_suffix(".xml")])
+    return onnx, xml
+
+
+def compare(title, commands, photos, rounds, outputs):
+    print(f"{title}, first run: {timed([*commands['glassdepth'], photos[0]])[0]:.1f} s", flush=True)
+    for some in (photos[:1], photos):
+        race(f"{title}, {len(some)} photo(s)", {name: [*command, *some] for name, command in commands.items()}, rounds)
+    pairs = ([np.load(folder / f"{photo.stem}.disparity.npy").ravel() for folder in outputs] for photo in photos)
+    print(f"{title}, least correlation with the first: {min(np.corrcoef(pair)[0, 1] for pair in pairs):.5f}")
+
+
+def small(work, photos, rounds):
+    timed([HERE / "seeded_model.py", "small", model := work / "model"])
+    onnx, xml = exported(work / "small", "686x518", "--model", model)
+    commands = {
+        "transformers": [PEERS / "with_transformers.py", model, work / "peer"],
+        "ONNX Runtime": [PEERS / "with_runtime.py", onnx, work / "other"],
+        "OpenVINO": [PEERS / "with_runtime.py", xml, work / "other"],
+        "glassdepth": [*PREDICT, work / "ours", "--model", model],
+    }
+    compare("V2 Small's layout", commands, photos, rounds, [work / "peer", work / "ours"])
+
+
+def bundled(work, photos, rounds):
+    _, xml = exported(work / "bundled", "448x336")
+    commands = {"OpenVINO": [PEERS / "with_runtime.py", xml, work / "peer"], "glassdepth": [*PREDICT, work / "ours"]}
+    compare("bundled", commands, photos, rounds, [work / "peer", work / "ours"])
+    previews, large = (
+        [*commands["glassdepth"], "--format", "preview"],
+        write_photos(work / "large", len(photos), (4032, 3024)),
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    race("previews only", {"640×480": [*previews, *photos], "4032×3024": [*previews, *large]}, rounds)
 
 
-def race(title, commands, rounds):
-    """Ratios are against the first command."""
-    runs = [[timed(command) for command in commands.values()] for _ in range(rounds)]
-    for index, name in enumerate(commands):
-        seconds, gigabytes = (median(run[index][part] for run in runs) for part in (0, 1))
-        ratio = median(run[0][0] / run[index][0] for run in runs)
-        print(f"{title}, {name}: {seconds:.2f} s, {ratio:.2f}×, {gigabytes:.2f} GB", flush=True)
-
-
-def write_photos(folder, count, size):
-    folder.mkdir()
-    example = Image.open(Path(glassdepth.__file__).parent / "examples/bathroom.jpg")
-    for index in range(count):
-        example.crop((3 * index, 2 * index, *example.size)).resize(size).save(folder / f"{index}.jpg", quality=92)
-    return sorted(folder.iterdir())
-
-
-def main(work, rounds, count):
-    small, large = write_photos(work / "small", count, (640, 480)), write_photos(work / "large", count, (4032, 3024))
-    timed([HERE / "seeded_model.py", "small", work / "model"])
-    predict = ["-m", "glassdepth", "predict", "--device", "cpu", "--out"]
-    ours, bundled = [*predict, work / "ours", "--model", work / "model"], [*predict, work / "bundled"]
-    for name, command in (("V2 Small layout", ours), ("bundled", bundled)):
-        print(f"first run, {name}: {timed([*command, small[0]])[0]:.1f} s", flush=True)
-    for photos in (small[:1], small):
-        peer = [HERE / "transformers_peer.py", work / "model", work / "peer", *photos]
-        race(
-            f"{len(photos)} photo(s)",
-            {"transformers": peer, "same weights": [*ours, *photos], "bundled": [*bundled, *photos]},
-            rounds,
-        )
-    pairs = (
-        [np.load(path).ravel(), np.load(work / "ours" / path.name).ravel()] for path in (work / "peer").glob("*.npy")
-    )
-    print(f"least correlation with transformers: {min(np.corrcoef(pair)[0, 1] for pair in pairs):.5f}")
-    previews = [*bundled, "--format", "preview"]
-    race("previews only", {"640×480": [*previews, *small], "4032×3024": [*previews, *large]}, rounds)
-    race("--help", {"glassdepth": ["-m", "glassdepth", "--help"]}, rounds)
+def fuse(work, _photos, rounds):
+    shots, paths = write_bracket(work / "bracket", (320, 240)), [work / "peer.png", work / "ours.png"]
+    commands = {
+        "diffusers": [PEERS / "with_diffusers.py", paths[0], *shots],
+        "glassdepth": [*GLASSDEPTH, "fuse", "--device", "cpu", "--out", paths[1], *shots],
+    }
+    race("five shots of 320×240", commands, rounds)
+    error = np.subtract(*(np.asarray(Image.open(path), float) for path in paths))
+    print(f"fusion's agreement: {10 * np.log10(255**2 / np.mean(error**2)):.0f} dB")
 
 
 if __name__ == "__main__":
+    races = {function.__name__: function for function in (small, bundled, fuse)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--photos", type=int, default=24)
+    parser.add_argument("--only", nargs="+", choices=races, default=list(races))
     arguments = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        main(Path(folder), arguments.rounds, arguments.photos)
+    for name in arguments.only:
+        with TemporaryDirectory() as folder:
+            photos = write_photos(Path(folder) / "photos", arguments.photos, (640, 480))
+            races[name](Path(folder), photos, arguments.rounds)

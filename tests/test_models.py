@@ -3,6 +3,8 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from safetensors.torch import load_file, save_file
 
 import glassdepth
 from glassdepth import GlassdepthError
+from glassdepth.model.batching import Batcher
 from glassdepth.model.checkpoint import load_network
 from glassdepth.model.original import published_config
 from glassdepth.model.preprocessing import Preprocessing
@@ -160,10 +163,50 @@ def test_original_resampling_goes_through_the_corners():
 def test_openvino_matches_pytorch_and_plain_transformers(tiny, tiny_model, size):
     image = picture(*size)
     result = tiny.predict(image)
-    values, logits = TorchEngine(resolve(tiny_model), "cpu")(np.asarray(image), size)
+    prepared = resolve(tiny_model).card.preprocessing.prepare(np.asarray(image), size)
+    with torch.no_grad():
+        values, logits = (maps[0].numpy() for maps in load_network(resolve(tiny_model))(torch.tensor(prepared)[None]))
     assert np.abs(result.coarse_disparity - values).max() < (1e-3 if "f32" in tiny.device else 0.1) * np.ptp(values)
     np.testing.assert_allclose(result.coarse_mask, 1 / (1 + np.exp(-logits)), atol=0.01)
     assert np.corrcoef(result.disparity.ravel(), through_transformers(tiny_model, image).ravel())[0, 1] > 0.99
+
+
+def test_int8_is_close_to_float_and_is_used_only_when_asked_for(tiny, tiny_model):
+    quantised = glassdepth.load(tiny_model, device="cpu", precision="int8")
+    assert "int8" in quantised.device and "int8" not in tiny.device
+    for image in (picture(150, 70), picture().point(lambda level: 8 * level)):
+        exact, rounded = (model.predict(image).disparity.ravel() for model in (tiny, quantised))
+        assert np.corrcoef(exact, rounded)[0, 1] > 0.99 and not np.array_equal(exact, rounded)
+    with pytest.raises(GlassdepthError, match="auto, float, int8"):
+        glassdepth.load(tiny_model, precision="int4")
+
+
+def test_calls_that_queue_up_are_batched_by_shape_and_each_gets_its_own_answer():
+    inputs, sizes = [torch.full((1 + index % 2,), float(index)) for index in range(12)], []
+
+    def run(batch):
+        # The first batch holds the device until every other call has queued.
+        while not sizes and len(batcher._waiting) + len(batch) < len(inputs):
+            time.sleep(0.001)
+        sizes.append(len(batch))
+        return [2 * batch, -batch]
+
+    batcher = Batcher(run)
+    with ThreadPoolExecutor(len(inputs)) as pool:
+        for values, (doubled, negated) in zip(inputs, pool.map(batcher, inputs), strict=True):
+            assert torch.equal(doubled, 2 * values) and torch.equal(negated, -values)
+    assert sum(sizes) == len(inputs) and max(sizes) == 4 and set(sizes) <= {1, 2, 4}
+    with pytest.raises(ZeroDivisionError):
+        Batcher(lambda _: 1 / 0)(inputs[0])
+
+
+@pytest.mark.parametrize("size", [(40, 30), (300, 170)])
+def test_resizing_on_the_device_matches_pillow(tiny_model, size):
+    source, pixels = resolve(tiny_model), np.asarray(picture(*size))
+    difference = TorchEngine(source, "cpu")._prepare(pixels, size).numpy() - source.card.preprocessing.prepare(
+        pixels, size
+    )
+    assert np.abs(difference).mean() < 0.3 / 255
 
 
 def test_a_metric_transformers_folder_gives_metres(cli, tmp_path):

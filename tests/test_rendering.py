@@ -78,6 +78,18 @@ def test_a_seed_fixes_a_frame_and_runs_resume_and_split(cli, tmp_path):
     assert "other settings" in cli("render", "--out", tmp_path / "whole", "--frames", 1, status=1)
 
 
+def test_busy_scenes_hold_more_and_never_mix_with_plain_ones(cli, tmp_path):
+    plain, busy = (
+        [piece for seed in range(4) for piece in build_stage(Kit(np.random.default_rng(seed), Assets(), busy)).pieces]
+        for busy in (False, True)
+    )
+    assert len(busy) > len(plain) and all(np.isfinite(mesh.corners).all() for mesh, _, _ in busy)
+    command = "render", "--out", tmp_path, "--frames", 2, "--size", "32x32", "--workers", 1
+    cli(*command, "--busy")
+    assert all(entry.load().depth_m.min() > 0 for entry in list_frames(tmp_path))
+    assert "other settings" in cli(*command, status=1)
+
+
 def test_users_assets(cli, tmp_path):
     for folder in ("meshes", "textures"):
         (tmp_path / folder).mkdir()

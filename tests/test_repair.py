@@ -61,6 +61,13 @@ def test_unusable_depth_is_refused(tiny, depth, cause):
         tiny.repair(picture(), depth)
 
 
+def test_a_prediction_stands_in_for_its_photo(tiny, monkeypatch):
+    sensor_m, mask = 1 / WALL_AND_FLOOR * (COLUMNS > 20), rectangle(30, 130, 80, 220)
+    expected, prediction = tiny.repair(picture(), sensor_m, mask=mask), tiny.predict(picture())
+    monkeypatch.setattr(tiny, "_engine", None)
+    assert np.array_equal(tiny.repair(prediction, sensor_m, mask=mask).depth_m, expected.depth_m)
+
+
 def test_repair_of_a_folder_never_overwrites_the_sensors_files(cli, plain_folder, tiny_model, tmp_path):
     command = "repair", plain_folder / "rgb", "--mask", plain_folder / "mask", "--model", tiny_model, "--depth"
     assert "fit residual" in cli(*command, plain_folder / "depth_sensor", "--out", tmp_path / "out")

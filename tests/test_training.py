@@ -27,6 +27,7 @@ QUICK = [
     "head_rate=1e-3",
     "encoder_rate=1e-4",
     "mask_weight=1",
+    "precision=no",
 ]
 
 

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import glassdepth
 from glassdepth.cli import options
 from glassdepth.errors import GlassdepthError
 from glassdepth.extras import needs_extra
@@ -47,6 +48,7 @@ def evaluate(
     variant: options.Variant = None,
     base: options.Base = None,
     device: options.Device = "auto",
+    precision: options.Precision = "auto",
 ) -> None:
     """Score models or saved predictions on all pixels, on glass and mirrors (ToM), and on the others.
 
@@ -76,7 +78,7 @@ def evaluate(
     stored = [contestants.from_files(folder, predictions_are, entries) for folder in predictions or []]
     results = [*map(score, [*(contestants.REPAIR_BASELINES if repair else []), *stored])]
     for name in models or ([] if predictions else [""]):
-        predictor = options.load_model(name, device, variant, base)
+        predictor = glassdepth.load(name, device=device, variant=variant, base=base, precision=precision)
         if align == "none" and not repair and (predictor.base or predictor).source.quantity != "depth":
             raise GlassdepthError(
                 f"{predictor.source.name}: gives relative disparity, which cannot be scored without alignment"

@@ -21,7 +21,7 @@ def export(
     """
     from glassdepth.model.source import resolve
 
-    fixed, source = options.parse_size(size) if size else None, resolve(model, variant)  # type: ignore[arg-type]
+    fixed, source = options.parse_size(size) if size else None, resolve(model, variant)
     with needs_extra("export"):
         import onnx  # noqa: F401 (torch would ask for it only after tracing)
 

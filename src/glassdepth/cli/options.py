@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,7 +13,6 @@ from glassdepth.notices import announce, track
 if TYPE_CHECKING:
     from glassdepth.files.discovery import Job
     from glassdepth.geometry.camera import Camera
-    from glassdepth.inference.predictor import Predictor
 
 OutFolder = Annotated[Path, typer.Option(help="Folder to write to.", file_okay=False, show_default=False)]
 Model = Annotated[
@@ -21,10 +20,13 @@ Model = Annotated[
     typer.Option(help="A hub id, a transformers folder, a training run or a .pth file.", show_default="bundled"),
 ]
 Variant = Annotated[
-    str | None, typer.Option(help="What a .pth file is: v1, v2, v2-metric-indoor or v2-metric-outdoor.")
+    Literal["v1", "v2", "v2-metric-indoor", "v2-metric-outdoor"] | None, typer.Option(help="What a .pth file is.")
 ]
 Base = Annotated[str | None, typer.Option(help="Keep this model's output, and mend it on glass and mirrors.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[
+    Literal["auto", "float", "int8"], typer.Option(help="auto is int8 for the bundled model on an x86 CPU, else float.")
+]
 Formats = Annotated[
     list[str] | None,
     typer.Option("--format", help="What to write, separated by commas: npy, png16, exr, mask, preview, ply, glb."),
@@ -41,12 +43,6 @@ def parse_size(text: str) -> tuple[int, int]:
     if not match or not all(16 <= int(side) <= 4096 for side in match.groups()):
         raise GlassdepthError(f"a size is WIDTHxHEIGHT with sides from 16 to 4096, such as 448x336, not {text!r}")
     return int(match[1]), int(match[2])
-
-
-def load_model(model: str | None, device: str, variant: Any, base: str | None = None) -> "Predictor":
-    from glassdepth.inference.predictor import load
-
-    return load(model, device=device, variant=variant, base=base)
 
 
 def camera_chooser(path: Path | None, field_of_view: float | None) -> Callable[[tuple[int, int]], "Camera | None"]:
@@ -74,12 +70,12 @@ def print_error(message: str) -> None:
     typer.echo("error: " + " ".join(message.splitlines()), err=True)
 
 
-def run_jobs(work: Callable[["Job"], None], jobs: Sequence["Job"], out: Path) -> None:
+def run_jobs(work: Callable[["Job"], None], jobs: Sequence["Job"], out: Path, at_once: int) -> None:
     """Do every job that can be done, name each that cannot, and exit with 1 if there was one."""
     from glassdepth.inference.overlap import overlapped
 
     failed = 0
-    for job, outcome in track(overlapped(work, jobs), "Working", len(jobs)):
+    for job, outcome in track(overlapped(work, jobs, at_once), "Working", len(jobs)):
         if error := outcome.exception():
             if not isinstance(error, GlassdepthError | OSError | MemoryError):
                 raise error

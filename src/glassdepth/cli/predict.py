@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import glassdepth
 from glassdepth.cli import options
 from glassdepth.errors import GlassdepthError
 
@@ -14,6 +15,7 @@ def predict(
     variant: options.Variant = None,
     base: options.Base = None,
     device: options.Device = "auto",
+    precision: options.Precision = "auto",
     formats: options.Formats = None,
     bracket: Annotated[
         bool, typer.Option("--bracket", help="The photos are exposures of one view: fuse them first.")
@@ -41,7 +43,7 @@ def predict(
         raise GlassdepthError("give either --distances, or both --near and --far")
     known, anchored = read_distances(distances) if distances else [], bool(distances) or near is not None
     jobs = plan_jobs(inputs, out, PHOTO_SUFFIXES if bracket else PHOTO_SUFFIXES | VIDEO_SUFFIXES)
-    predictor = options.load_model(model, device, variant, base)
+    predictor = glassdepth.load(model, device=device, variant=variant, base=base, precision=precision)
     if wanted & CLOUD_FORMATS and not anchored and (predictor.base or predictor).source.quantity != "depth":
         raise GlassdepthError(f"a point cloud {NEEDS_METRES}")
 
@@ -56,4 +58,4 @@ def predict(
             prediction = prediction.anchored(known, near_m=near, far_m=far)
         save_prediction(job, prediction, wanted, camera_for(prediction.photo.size))
 
-    options.run_jobs(work, jobs[:1] if bracket else jobs, out)
+    options.run_jobs(work, jobs[:1] if bracket else jobs, out, predictor.calls_at_once)

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import glassdepth
 from glassdepth.cli import options
 from glassdepth.errors import GlassdepthError
 
@@ -26,6 +27,7 @@ def repair(
     model: options.Model = None,
     variant: options.Variant = None,
     device: options.Device = "auto",
+    precision: options.Precision = "auto",
 ) -> None:
     """Mend a depth camera's map on glass and mirrors.
 
@@ -43,7 +45,7 @@ def repair(
     listed = {path: files_by_stem(path, MAP_SUFFIXES) for path in given if path.is_dir()}
     protected = [*given, *(path for found in listed.values() for paths in found.values() for path in paths)]
     jobs = plan_jobs([photos], out, PHOTO_SUFFIXES, [path.absolute() for path in protected])
-    predictor = options.load_model(model, device, variant)
+    predictor = glassdepth.load(model, device=device, variant=variant, precision=precision)
 
     def partner(job: Job, path: Path) -> Path:
         return only_file(listed[path], job.name.with_suffix("").as_posix(), path) if path in listed else path
@@ -59,4 +61,4 @@ def repair(
             f"{job.name}: replaced {repaired.replaced.mean():.1%} of the pixels; fit residual {repaired.residual:.1%}"
         )
 
-    options.run_jobs(work, jobs, out)
+    options.run_jobs(work, jobs, out, predictor.calls_at_once)

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+import glassdepth
 from glassdepth.cli import options
 from glassdepth.extras import needs_extra
 
@@ -11,6 +12,7 @@ def serve(
     model: options.Model = None,
     variant: options.Variant = None,
     device: options.Device = "auto",
+    precision: options.Precision = "auto",
 ) -> None:
     """Open a page, on this computer only, to drop photos on.
 
@@ -19,6 +21,6 @@ def serve(
     with needs_extra("serve"):
         from glassdepth.web.app import running_server
 
-    with running_server(options.load_model(model, device, variant), port) as server:
+    with running_server(glassdepth.load(model, device=device, variant=variant, precision=precision), port) as server:
         typer.echo(f"Open http://127.0.0.1:{server.server_port} (Ctrl+C stops it)")
         server.serve_forever()

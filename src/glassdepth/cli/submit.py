@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import glassdepth
 from glassdepth.cli import options
 
 
@@ -17,6 +18,7 @@ def submit(
     model: options.Model = None,
     variant: options.Variant = None,
     device: options.Device = "auto",
+    precision: options.Precision = "auto",
 ) -> None:
     """Write the zip that a Booster challenge asks for. Nothing is uploaded.
 
@@ -24,5 +26,7 @@ def submit(
     """
     from glassdepth.evaluation.submission import write_submission
 
-    count = write_submission(root, options.load_model(model, device, variant).predict, challenge, out)
+    count = write_submission(
+        root, glassdepth.load(model, device=device, variant=variant, precision=precision).predict, challenge, out
+    )
     typer.echo(f"Wrote {count} depth maps to {out}")

@@ -25,21 +25,17 @@ _LATENT_STRIDE = 8
 def _load_vae(repository: str, device: str) -> tuple[Any, Any]:
     import torch
 
+    from glassdepth.model.hardware import has_native_bf16
+
     with needs_extra("fuse"):
         from diffusers import AutoencoderKL
 
     folder = fetch(repository, instead="download it another way and name its folder in GLASSDEPTH_VAE")
     with naming_errors(repository):
         vae = AutoencoderKL.from_pretrained(folder, use_safetensors=True)
-    # Emulated bf16 is slower than float32, and fp16 may overflow on blown highlights.
-    native_bf16 = (
-        torch.cuda.is_bf16_supported(False)
-        if device.startswith("cuda")
-        else device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    )
-    return vae.to(device, memory_format=torch.channels_last), torch.autocast(
-        vae.device.type, torch.bfloat16, enabled=native_bf16
-    )
+    vae.to(device, memory_format=torch.channels_last)
+    # fp16 may overflow on blown highlights.
+    return vae, torch.autocast(vae.device.type, torch.bfloat16, enabled=has_native_bf16(device))
 
 
 def _shrunk_shots(shots: Sequence[PhotoSource], working_px: int) -> Iterator[Photo]:

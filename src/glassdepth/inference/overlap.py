@@ -8,16 +8,16 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-# One reading, one in the network and one writing. Memory stays at that however long the folder is.
-_IN_FLIGHT = 3
 
+def overlapped(work: Callable[[T], R], items: Iterable[T], at_once: int = 3) -> Iterator[tuple[T, Future[R]]]:
+    """Each item with the future of its work, in order. Memory stays at `at_once` items however many there are.
 
-def overlapped(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
-    """Each item with the future of its work, in order."""
+    Three is one reading, one in the network and one writing.
+    """
     pending: deque[tuple[T, Future[R]]] = deque()
-    with ThreadPoolExecutor(_IN_FLIGHT) as pool:
+    with ThreadPoolExecutor(at_once) as pool:
         for item in items:
             pending.append((item, pool.submit(work, item)))
-            if len(pending) == _IN_FLIGHT:
+            if len(pending) == at_once:
                 yield pending.popleft()
         yield from pending

@@ -17,7 +17,7 @@ from glassdepth.geometry.repair import Repair, mend, repair_depth
 from glassdepth.inference.fusion import fuse
 from glassdepth.inference.overlap import overlapped
 from glassdepth.inference.prediction import Prediction
-from glassdepth.model.engine import start_engine
+from glassdepth.model.engine import Precision, start_engine
 from glassdepth.model.source import ModelSource, Variant, resolve
 from glassdepth.notices import announce
 
@@ -25,9 +25,12 @@ from glassdepth.notices import announce
 class Predictor:
     """A model that is ready to run. One instance may be used from several threads."""
 
-    def __init__(self, source: ModelSource, device: str = "auto", base: "Predictor | None" = None) -> None:
+    def __init__(
+        self, source: ModelSource, device: str = "auto", base: "Predictor | None" = None, precision: Precision = "auto"
+    ) -> None:
         self.source, self.base, self._asked_device = source, base, device
-        self._engine = start_engine(source, device)
+        self._engine = start_engine(source, device, precision)
+        self.calls_at_once = self._engine.calls_at_once
         announce(f"Running {source.name} on {self.device}")
 
     @property
@@ -62,12 +65,12 @@ class Predictor:
         """Each photo of the given files and folders, in order. Reading is overlapped with the network."""
         given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [*map(Path, paths)]
         files = [job.source for job in plan_jobs(given, Path(), PHOTO_SUFFIXES)]
-        for path, outcome in overlapped(self.predict, files):
+        for path, outcome in overlapped(self.predict, files, self.calls_at_once):
             yield path, outcome.result()
 
     def repair(
         self,
-        photo: PhotoSource | Photo,
+        photo: PhotoSource | Photo | Prediction,
         depth: str | os.PathLike[str] | np.ndarray,
         *,
         unit: Unit | None = None,
@@ -77,9 +80,10 @@ class Predictor:
         """Mend a depth camera's map, which must be registered to the photo. `camera` is in the photo's pixels.
 
         Integers are millimetres and floats metres, unless `unit` says otherwise. A boolean `mask` replaces the model's.
+        The photo's `Prediction` may stand in for it, which saves running the network again.
         """
         sensor_m = to_metres(as_map(depth), unit) if isinstance(depth, np.ndarray) else read_depth(Path(depth), unit)
-        picture = self.read(photo)
+        picture = photo.photo if isinstance(photo, Prediction) else self.read(photo)
         width, height = picture.size
         for name, values in (("depth", sensor_m), ("mask", mask)):
             if values is not None and abs(values.shape[1] / values.shape[0] * height / width - 1) > 0.01:
@@ -87,7 +91,7 @@ class Predictor:
                 raise GlassdepthError(
                     f"the {name} is {size} and the photo {width}×{height}: the aspect ratios must match"
                 )
-        prediction = self.predict(picture)
+        prediction = photo if isinstance(photo, Prediction) else self.predict(picture)
         probability = (
             self._mask_of(prediction) if mask is None else (mask > (0.5 if mask.max() <= 1 else 127)).astype(np.float32)
         )
@@ -118,10 +122,14 @@ def load(
     device: str = "auto",
     variant: Variant | None = None,
     base: str | Path | None = None,
+    precision: Precision = "auto",
 ) -> Predictor:
     """Load the bundled model, a hub id, a transformers folder, a training run or an original `.pth` file.
 
     `variant` says what a `.pth` file is. With `base`, that model's output is kept, and mended on glass and mirrors.
+    `precision` is "float" or "int8"; by default only the bundled model, on an x86 CPU, is quantised.
     """
     source = resolve(model, variant)
-    return Predictor(source, device, Predictor(resolve(base, variant), device) if base else None)
+    return Predictor(
+        source, device, Predictor(resolve(base, variant), device, None, precision) if base else None, precision
+    )

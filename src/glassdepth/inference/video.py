@@ -67,7 +67,8 @@ class VideoFrame:
 def predict_video(predictor: Predictor, path: str | Path) -> Iterator[VideoFrame]:
     """Each frame's prediction, on one scale and shift within a shot. Memory does not grow with the video's length."""
     steadier, shot = Steadier(), -1
-    for (pixels, timing), outcome in overlapped(lambda frame: predictor.predict(frame[0]), read_video(Path(path))):
+    outcomes = overlapped(lambda frame: predictor.predict(frame[0]), read_video(Path(path)), predictor.calls_at_once)
+    for (pixels, timing), outcome in outcomes:
         prediction = outcome.result()
         fit = steadier.fit(pixels, prediction.coarse_disparity)
         shot += fit is None

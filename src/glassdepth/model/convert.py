@@ -1,4 +1,4 @@
-"""Converts a model for OpenVINO. `openvino_engine` runs this as a program: MODEL FOLDER VARIANT."""
+"""Converts a model for OpenVINO. `openvino_engine` runs this as a program: MODEL FOLDER VARIANT INT8."""
 
 import shutil
 import sys
@@ -12,6 +12,7 @@ import transformers
 from glassdepth.errors import GlassdepthError, describe, naming_errors
 from glassdepth.files.atomic import atomic_path
 from glassdepth.model.checkpoint import load_network
+from glassdepth.model.int8 import quantise_encoder
 from glassdepth.model.network import DepthNetwork
 from glassdepth.model.openvino_import import ov
 from glassdepth.model.preprocessing import PATCH_PX
@@ -48,7 +49,10 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
     try:
-        convert(load_network(resolve(sys.argv[1], sys.argv[3] or None)), Path(sys.argv[2]))  # type: ignore[arg-type]
+        loaded = load_network(resolve(sys.argv[1], sys.argv[3] or None))  # type: ignore[arg-type]
+        if sys.argv[4]:
+            quantise_encoder(loaded)
+        convert(loaded, Path(sys.argv[2]))
     except (GlassdepthError, OSError, MemoryError) as fault:
         print(describe(fault))
         sys.exit(1)

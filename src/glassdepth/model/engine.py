@@ -3,13 +3,14 @@
 import ctypes
 import platform
 import sys
-from typing import Protocol
+from typing import Literal, Protocol, get_args
 
 import numpy as np
 
 from glassdepth.errors import GlassdepthError
-from glassdepth.model.source import ModelSource
+from glassdepth.model.source import BUNDLED, ModelSource
 
+Precision = Literal["auto", "float", "int8"]
 Outputs = tuple[np.ndarray, np.ndarray | None]
 """The network's map and its ToM logits, both h×w float32."""
 
@@ -17,6 +18,8 @@ Outputs = tuple[np.ndarray, np.ndarray | None]
 class Engine(Protocol):
     device: str
     """In words, for the user."""
+    calls_at_once: int
+    """How many threads, each reading, calling and writing, it takes to keep the device busy."""
 
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
         """Run on H×W×3 uint8. Several threads may call at once."""
@@ -52,14 +55,20 @@ def choose_device(device: str) -> str:
     return device
 
 
-def start_engine(source: ModelSource, device: str) -> Engine:
+def start_engine(source: ModelSource, device: str, precision: Precision = "auto") -> Engine:
     device = choose_device(device)
+    if precision not in get_args(Precision):
+        raise GlassdepthError(f"there is no precision {precision!r}; choose from {', '.join(get_args(Precision))}")
     if source.layout == "encoder":
         raise GlassdepthError(f"{source.name}: is an encoder with no depth head; train one on it first")
     if device == "cpu" and source.layout != "foreign":
         from glassdepth.model.openvino_engine import OpenVinoEngine
 
-        return OpenVinoEngine(source)
+        # Only the bundled model's loss under int8 has been measured, and only x86 is known to gain from it.
+        by_default = source.name == BUNDLED and platform.machine() in {"x86_64", "AMD64"}
+        return OpenVinoEngine(source, int8=by_default if precision == "auto" else precision == "int8")
+    if precision == "int8":
+        raise GlassdepthError("int8 is for Depth Anything and glassdepth models on a CPU")
     from glassdepth.model.torch_engine import ForeignEngine, TorchEngine
 
     return ForeignEngine(source, device) if source.layout == "foreign" else TorchEngine(source, device)

@@ -16,9 +16,9 @@ from glassdepth.model.source import ModelSource
 from glassdepth.notices import announce
 
 
-def _converted(source: ModelSource) -> Path:
-    code = [Path(__file__).with_name(name).read_bytes() for name in ("network.py", "convert.py")]
-    folder = cache_path("openvino", source.identity(), ov.get_version(), code)
+def _converted(source: ModelSource, int8: bool) -> Path:
+    code = [Path(__file__).with_name(name).read_bytes() for name in ("network.py", "convert.py", "int8.py")]
+    folder = cache_path("openvino", source.identity(), int8, ov.get_version(), code)
     if folder.exists():
         return folder
     try:
@@ -32,16 +32,9 @@ def _converted(source: ModelSource) -> Path:
         if not folder.exists():
             announce(f"Preparing {source.name} for this CPU (once, about a minute)")
             # A process of its own gives torch's memory back, and has no telemetry even if the caller's OpenVINO has.
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "glassdepth.model.convert",
-                source.path,
-                folder,
-                source.variant or "",
-            ]
-            child = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)  # type: ignore[arg-type]
+            arguments = [str(source.path), str(folder), source.variant or "", "int8" if int8 else ""]
+            command = [sys.executable, "-P", "-m", "glassdepth.model.convert", *arguments]
+            child = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
             if child.returncode:
                 raise GlassdepthError(
                     child.stdout.strip() or f"{source.name}: conversion ended with status {child.returncode}"
@@ -52,9 +45,11 @@ def _converted(source: ModelSource) -> Path:
 class OpenVinoEngine:
     """Height and width are left dynamic, so a folder of mixed sizes is compiled once."""
 
-    def __init__(self, source: ModelSource) -> None:
+    calls_at_once = 3
+
+    def __init__(self, source: ModelSource, int8: bool) -> None:
         self._preprocessing = source.card.preprocessing
-        folder, core = _converted(source), ov.Core()
+        folder, core = _converted(source, int8), ov.Core()
         try:
             trunk = core.compile_model(folder / "trunk.xml", "CPU")
             # Where the CPU has it, the trunk runs in bf16, whose 8 bits would band the map if the head did too.
@@ -63,7 +58,8 @@ class OpenVinoEngine:
             raise GlassdepthError(f"{folder}: damaged cache ({first_line(error)}); delete this folder") from error
         self._trunk, self._head = trunk.create_infer_request(), head.create_infer_request()
         self._lock = threading.Lock()
-        self.device = f"cpu (OpenVINO, {trunk.get_property('INFERENCE_PRECISION_HINT').get_type_name()})"
+        floats = trunk.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        self.device = f"cpu (OpenVINO, {'int8 and ' if int8 else ''}{floats})"
 
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
         batch = self._preprocessing.prepare(pixels, photo_size)[None]

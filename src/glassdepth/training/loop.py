@@ -17,6 +17,8 @@ from glassdepth.datasets.folder import list_samples
 from glassdepth.datasets.sample import Entry
 from glassdepth.errors import GlassdepthError
 from glassdepth.model.checkpoint import load_network
+from glassdepth.model.engine import choose_device
+from glassdepth.model.hardware import compile_blocks, has_native_bf16
 from glassdepth.model.source import newest_checkpoint, resolve
 from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
@@ -29,6 +31,8 @@ from glassdepth.training.validation import validate
 
 # Reading a loss back stalls a GPU, so health is checked in stretches, and always before a checkpoint.
 _REPORT_EVERY = 20
+# Compiling takes about half a minute, and saves a few milliseconds a sample.
+_SAMPLES_WORTH_COMPILING = 20_000
 
 
 def train(recipe: Recipe, data: Sequence[Path], run: Path) -> Path:
@@ -36,7 +40,8 @@ def train(recipe: Recipe, data: Sequence[Path], run: Path) -> Path:
     entries = [entry for root in data for entry in list_samples(root)]
     precision: str = recipe.precision
     if precision == "auto":
-        precision = "no" if not torch.cuda.is_available() else "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
+        device = choose_device("auto")
+        precision = "bf16" if has_native_bf16(device) else "fp16" if device == "cuda" else "no"
     accelerator = Accelerator(mixed_precision=precision)
     parts = accelerator.num_processes * recipe.accumulation
     if recipe.batch_size % parts:
@@ -121,6 +126,8 @@ class Trainer:
             work = f"{len(self.training)} samples, from step {steps.start} of {self.total}"
             announce(f"Training on {accelerator.device}{spread}: {work}")
         self._fill_caches()
+        if len(steps) * recipe.batch_size / accelerator.num_processes > _SAMPLES_WORTH_COMPILING:
+            compile_blocks(self.network.depth.backbone)
         self.model, self.optimizer = accelerator.prepare(self.objective, optimizer)
         batches, recent = self._batches(steps), []
         log = (

@@ -49,7 +49,7 @@ def _results(
     save_prediction(job, prediction, ["npy", "png16", "exr", "mask", "preview", *clouds])
     depth_m, note = prediction.depth_m, "Depth is in metres."
     if sensor:
-        repair = predictor.repair(photo, sensor)
+        repair = predictor.repair(prediction, sensor)
         save_repair(job, photo, repair, ["png16", "exr", "preview", "ply", "glb"])
         depth_m, note = (
             repair.depth_m,

@@ -1,0 +1,63 @@
+"""Time and peak memory of each job at a usual size and at ten times it, from the command line and from Python.
+
+python benchmarks/scaling.py [--only predict repair evaluate hypersim render] [--photos 100]
+"""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import inputs
+from timing import timed
+
+GLASSDEPTH = ["-m", "glassdepth"]
+
+
+def predict(work, count):
+    """Mixed sizes, since an engine could grow with each new shape."""
+    inputs.write_photos(work / "in", count, (640, 480), (480, 640), (640, 360), (600, 600), (600, 400))
+    program = f"import glassdepth; [r.disparity.shape for _, r in glassdepth.load().predict_all('{work}/in')]"
+    return {"command": [*GLASSDEPTH, "predict", work / "in", "--out", work / "out"], "Python": ["-c", program]}
+
+
+def repair(work, count):
+    inputs.write_sensor_maps(work / "depth", inputs.write_photos(work / "in", count, (640, 480)))
+    program = (
+        "import glassdepth; model = glassdepth.load();"
+        f"[model.repair(f'{work}/in/{{n:04d}}.jpg', f'{work}/depth/{{n:04d}}.png').residual for n in range({count})]"
+    )
+    return {
+        "predict alone": [*GLASSDEPTH, "predict", work / "in", "--out", work / "out"],
+        "command": [*GLASSDEPTH, "repair", work / "in", "--depth", work / "depth", "--out", work / "out"],
+        "Python": ["-c", program],
+    }
+
+
+def evaluate(work, count):
+    return {"command": [*GLASSDEPTH, "evaluate", inputs.write_booster(work / "in", count), "--dataset", "booster"]}
+
+
+def hypersim(work, count):
+    source = inputs.write_hypersim(work / "in", count)
+    return {"command": [*GLASSDEPTH, "hypersim", "--source", source, "--metadata", source, "--out", work / "out"]}
+
+
+def render(work, count):
+    return {"command": [*GLASSDEPTH, "render", "--frames", count, "--out", work / "out"]}
+
+
+if __name__ == "__main__":
+    jobs = {function.__name__: function for function in (predict, repair, evaluate, hypersim, render)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
+    parser.add_argument("--photos", type=int, default=100, help="the smaller of predict's two folders")
+    arguments = parser.parse_args()
+    usual = {"predict": arguments.photos, "repair": 2, "evaluate": 2, "hypersim": 10, "render": 6}
+    print(f"--help: {timed([*GLASSDEPTH, '--help'])[0]:.2f} s")
+    for name in arguments.only:
+        for count in (usual[name], 10 * usual[name]):
+            with TemporaryDirectory() as folder:
+                for way, command in jobs[name](Path(folder), count).items():
+                    print(
+                        "{}, {} images, {}: {:.1f} s, {:.2f} GB".format(name, count, way, *timed(command)), flush=True
+                    )

@@ -54,7 +54,9 @@ def main():
             pixels = steps.prepare(exposed(sample, stops), size)
             encoded = features(first, pixels)
             for run, network in networks.items():
-                disparity, logits = (maps[0] for maps in network.read_out(network.merge(encoded, *pixels.shape[1:])))
+                disparity, logits = (
+                    maps[0] for maps in network.read_out(network.merge(encoded, torch.from_numpy(pixels)[None]))
+                )
                 restored = steps.restore(disparity.numpy(), size)
                 rows[run].append(score(Protocol().compare(sample, restored, "disparity", logits.sigmoid().numpy())))
         for run, scores in rows.items():

@@ -27,6 +27,12 @@ def own_cache(tmp_path_factory):
     os.environ["GLASSDEPTH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(autouse=True)
+def training_in_float32(monkeypatch):
+    """Accelerate keeps one precision for a whole process, and tests compare runs bit for bit."""
+    monkeypatch.setattr("glassdepth.training.loop.has_native_bf16", lambda _: False)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Other people's data, which is not part of the project."""

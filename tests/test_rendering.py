@@ -18,6 +18,7 @@ except GlassdepthError as missing:
 
 from glassdepth.rendering.assets import Assets, find_assets, load_prop
 from glassdepth.rendering.kit import Kit
+from glassdepth.rendering.layout import build_stage
 from glassdepth.rendering.room import Room
 from glassdepth.rendering.sensor import sensor_depth
 from glassdepth.rendering.shapes import PANE

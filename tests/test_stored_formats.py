@@ -15,12 +15,19 @@ from glassdepth.model.source import resolve
 from glassdepth.training.loop import train
 from glassdepth.training.recipe import Recipe
 
-V1 = Path(__file__).parent / "stored" / "v1"
+STORED = Path(__file__).parent / "stored"
+V1 = STORED / "v1"
+
+
+@pytest.fixture(params=["v1", "v2"])
+def release(request):
+    """By the checkpoint's version. The second has an adapter and Muon's moments."""
+    return STORED / request.param
 
 
 @pytest.fixture
-def run(tmp_path):
-    folder = shutil.copytree(V1 / "run", tmp_path / "run")
+def run(tmp_path, release):
+    folder = shutil.copytree(release / "run", tmp_path / "run")
     return folder, json.loads((folder / "run.json").read_text())
 
 
@@ -31,10 +38,10 @@ def test_frames():
     claim_folder(V1 / "frames", {"size": [28, 28], "assets": {"listings": 0, "textures": 0, "photos": 0, "skies": 0}})
 
 
-def test_a_checkpoint_gives_the_output_that_it_gave():
+def test_a_checkpoint_gives_the_output_that_it_gave(release):
     with torch.no_grad():
-        outputs = load_network(resolve(V1 / "run"))(torch.linspace(0, 1, 3 * 28 * 28).reshape(1, 3, 28, 28))
-    np.testing.assert_allclose(torch.cat(outputs), np.load(V1 / "outputs.npy"), atol=1e-4)
+        outputs = load_network(resolve(release / "run"))(torch.linspace(0, 1, 3 * 28 * 28).reshape(1, 3, 28, 28))
+    np.testing.assert_allclose(torch.cat(outputs), np.load(release / "outputs.npy"), atol=1e-4)
 
 
 def test_a_half_finished_run_resumes(run, caplog):

@@ -14,9 +14,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import glassdepth
 from glassdepth import GlassdepthError
 from glassdepth.datasets.folder import list_samples
-from glassdepth.model.source import newest_checkpoint
+from glassdepth.model.export import export_onnx
+from glassdepth.model.source import newest_checkpoint, resolve
 from glassdepth.training.examples import hold_out
 from glassdepth.training.loop import Trainer, train
+from glassdepth.training.muon import orthogonalised
 from glassdepth.training.recipe import load_recipe, recipe_names
 
 QUICK = [
@@ -121,17 +123,29 @@ def test_a_new_head_learns_from_cached_features_and_predict_reads_it(frames, tin
         "camera_effects=false",
         "warmup_steps=2",
         "head_rate=3e-3",
+        "adapter_blocks=1",
+        "accumulation=1",
     ]
     losses = []
-    for steps in (1, 60):
+    for steps in (1, 30):
         checkpoint = train(load_recipe("bundled-first", [*common, f"steps={steps}"]), [frames], tmp_path / str(steps))
         losses.append(json.loads((checkpoint / "progress.json").read_text())["validation"]["loss/ssi"])
     assert losses[1] < 0.8 * losses[0] and not (checkpoint / "model.safetensors").exists()
-    assert glassdepth.load(tmp_path / "60").predict(picture()).tom_mask.shape == (48, 64)
+    assert glassdepth.load(checkpoint).predict(picture()).tom_mask.shape == (48, 64)
+    assert export_onnx(resolve(checkpoint), tmp_path / "model.onnx", None) < 1e-4
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(frames, quick, tmp_path, monkeypatch):
-    recipe, step = quick("feature_dropout=0.2", "camera_effects=true"), Trainer._step
+@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
+def test_muon_keeps_a_gradients_directions_and_evens_their_sizes(shape):
+    left, _, right = torch.linalg.svd(torch.rand(shape, generator=torch.Generator().manual_seed(0)), False)
+    sizes = left.T @ orthogonalised(left * torch.logspace(0, -1.5, 6) @ right) @ right.T
+    torch.testing.assert_close(sizes, sizes.diag().diag(), atol=1e-4, rtol=0)
+    assert 0.6 < sizes.diag().min() < sizes.diag().max() < 1.3
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_an_interrupted_run_resumes_to_the_same_weights(frames, quick, tmp_path, monkeypatch, optimizer):
+    recipe, step = quick("feature_dropout=0.2", "camera_effects=true", f"optimizer={optimizer}"), Trainer._step
     unbroken = train(recipe, [frames], tmp_path / "unbroken")
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(
@@ -204,6 +218,17 @@ def test_accumulation_checkpointing_and_two_processes_agree_with_one(frames, qui
     )
     assert said.returncode == 0 and "in 2 processes" in said.stderr, said.stderr
     assert_same_moments(plain, newest_checkpoint(tmp_path / "two"))
+
+
+def test_a_run_in_bf16_learns_much_as_one_in_float32(frames, quick, tiny_model, tmp_path):
+    settings = [f"--set={setting}" for setting in (f"start={tiny_model}", *QUICK, "precision=bf16")]
+    command = [sys.executable, "-m", "glassdepth", "train", "recommended", "--data", frames, "--out", tmp_path / "bf16"]
+    subprocess.run([*command, *settings], check=True)
+    rounded, exact = (
+        json.loads((checkpoint / "progress.json").read_text())["validation"]["loss/ssi"]
+        for checkpoint in (newest_checkpoint(tmp_path / "bf16"), train(quick(), [frames], tmp_path / "float32"))
+    )
+    assert rounded == pytest.approx(exact, rel=0.2) and rounded != exact
 
 
 def test_mixed_precision_keeps_losses_in_float32(frames, quick):

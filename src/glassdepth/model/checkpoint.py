@@ -21,6 +21,7 @@ from glassdepth.model.preprocessing import Preprocessing
 from glassdepth.model.source import Card, ModelSource
 
 HEAD_FILE = "head.safetensors"
+ADAPTER_FILE = "adapter.safetensors"
 MASK_HEAD_FILE = "mask_head.safetensors"
 
 
@@ -58,23 +59,31 @@ def _on_encoder(config: DepthAnythingConfig, card: Card) -> DepthNetwork:
     return DepthNetwork(depth, card)
 
 
-def new_network(encoder: str, size_px: int, taps: Sequence[int] | None, head_width: int) -> DepthNetwork:
+def new_network(
+    encoder: str, size_px: int, taps: Sequence[int] | None, head_width: int, adapter_blocks: int
+) -> DepthNetwork:
     """A DINOv2 encoder with a light, untrained head: half the published one's resolution at every stage."""
     repository = str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
     card = Card(encoder, Preprocessing(size_px, size_px), "Apache-2.0", repository, PINNED_REVISIONS.get(encoder), 2)
+    card = replace(card, adapter_blocks=adapter_blocks)
     backbone = Dinov2Config.from_pretrained(_encoder_folder(card), reshape_hidden_states=False)
     backbone.out_indices = list(
         taps or (round(backbone.num_hidden_layers * share) for share in (1 / 4, 1 / 2, 3 / 4, 1))
     )
     config = DepthAnythingConfig(
         backbone_config=backbone,
-        reassemble_hidden_size=backbone.hidden_size,
+        reassemble_hidden_size=6 * head_width if adapter_blocks else backbone.hidden_size,
         reassemble_factors=[2, 1, 1, 0.5],
-        neck_hidden_sizes=[head_width, 2 * head_width, 3 * head_width, 3 * head_width],
+        # An adapter has done the coarse work, so the finest level gets the channels.
+        neck_hidden_sizes=[share * head_width for share in ((3, 1, 1, 1) if adapter_blocks else (1, 2, 3, 3))],
         fusion_hidden_size=head_width,
         head_hidden_size=16,
     )
-    return _on_encoder(config, card)
+    network = _on_encoder(config, card)
+    if network.adapter:
+        with torch.no_grad():
+            network.adapter.standardise_on(network.encode(network.example_input()))
+    return network
 
 
 def _head_state(network: DepthNetwork) -> dict[str, Tensor]:
@@ -106,6 +115,8 @@ def load_network(source: ModelSource) -> DepthNetwork:
             network = DepthNetwork(
                 depth, replace(source.card, licence=source.card.licence or _published_licence(depth.config))
             )
+        if network.adapter:
+            network.adapter.load_state_dict(load_file(source.path / ADAPTER_FILE))
         if (source.path / MASK_HEAD_FILE).exists():
             network.add_mask_head()
             network.get_submodule("mask_head").load_state_dict(load_file(source.path / MASK_HEAD_FILE))
@@ -118,7 +129,7 @@ def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
 
 
 def save_network(network: DepthNetwork, folder: Path) -> None:
-    """A head on a published encoder is saved alone; anything else as a folder that plain transformers loads."""
+    """A head on a published encoder is saved alone; anything else as a transformers folder."""
     network.card.write(folder)
     if network.card.encoder:
         network.depth.config.save_pretrained(folder)
@@ -128,5 +139,7 @@ def save_network(network: DepthNetwork, folder: Path) -> None:
         with naming_errors(folder):
             network.depth.save_pretrained(folder, state_dict=tensors)
         write_json(folder / "preprocessor_config.json", network.card.preprocessing.to_transformers())
+    if network.adapter:
+        save_tensors(network.adapter.state_dict(), folder / ADAPTER_FILE)
     if network.mask_head is not None:
         save_tensors(network.mask_head.state_dict(), folder / MASK_HEAD_FILE)

@@ -1,15 +1,11 @@
 """Rewrites an encoder's linear layers so that OpenVINO multiplies them in 8-bit integers."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from glassdepth.files.photos import read_photo
 from glassdepth.model.network import DepthNetwork
 
-_CALIBRATION_RENDER = Path(__file__).parents[1] / "examples" / "bathroom.jpg"
 # Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights could overflow.
 _WEIGHT_LEVELS = 63
 
@@ -55,13 +51,13 @@ class _Int8Linear(nn.Module):
 
 @torch.no_grad()
 def quantise_encoder(network: DepthNetwork) -> None:
-    encoder, photo = network.depth.backbone, read_photo(_CALIBRATION_RENDER)
+    encoder = network.depth.backbone
     names = {layer: name for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear)}
     replacements: dict[str, nn.Module] = {}
     for layer in names:
         layer.register_forward_pre_hook(
             lambda linear, inputs: replacements.update({names[linear]: _Int8Linear(linear, inputs[0])})
         )
-    network.encode(torch.from_numpy(network.card.preprocessing.prepare(photo.pixels, photo.size))[None])
+    network.encode(network.example_input())
     for name, replacement in replacements.items():
         encoder.set_submodule(name, replacement)

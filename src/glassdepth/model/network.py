@@ -1,11 +1,14 @@
-"""The one network: transformers' Depth Anything, with an optional mask head on its neck."""
+"""The one network: transformers' Depth Anything, with an optional adapter around its neck and mask head on it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from transformers import DepthAnythingForDepthEstimation
 
+from glassdepth.files.photos import read_photo
+from glassdepth.model.adapter import Adapter
 from glassdepth.model.preprocessing import PATCH_PX
 from glassdepth.model.source import Card
 
@@ -20,6 +23,9 @@ class DepthNetwork(nn.Module):
         super().__init__()
         self.depth, self.card = depth, card
         self.mask_head: nn.Module | None = None
+        config = depth.config
+        widths = config.backbone_config.hidden_size, config.reassemble_hidden_size
+        self.adapter = Adapter(*widths, card.adapter_blocks, config.fusion_hidden_size) if card.adapter_blocks else None
         # The head enlarges its features to this many pixels a patch before its costliest convolution.
         depth.head.patch_size = PATCH_PX // card.output_stride
         for name, values in (("mean", card.preprocessing.mean), ("std", card.preprocessing.std)):
@@ -33,13 +39,22 @@ class DepthNetwork(nn.Module):
             nn.Conv2d(self.depth.config.fusion_hidden_size, 32, 3, padding=1), nn.ReLU(), last
         )
 
+    def example_input(self) -> Tensor:
+        """One of our renders, to measure the ranges of features on."""
+        photo = read_photo(Path(__file__).parents[1] / "examples" / "bathroom.jpg")
+        return torch.from_numpy(self.card.preprocessing.prepare(photo.pixels, photo.size))[None]
+
     def encode(self, pixels: Tensor) -> Sequence[Tensor]:
         """Four B×tokens×channels feature maps."""
         return self.depth.backbone((pixels - self.mean) / self.std).feature_maps
 
-    def merge(self, features: Sequence[Tensor], height: int, width: int) -> Tensor:
-        """One B×channels×h×w map, from the features of an input of the given size."""
-        return self.depth.neck(list(features), height // PATCH_PX, width // PATCH_PX)[-1]
+    def merge(self, features: Sequence[Tensor], pixels: Tensor) -> Tensor:
+        """One B×channels×h×w map, from an input and its features."""
+        grid = pixels.shape[2] // PATCH_PX, pixels.shape[3] // PATCH_PX
+        if self.adapter is None:
+            return self.depth.neck(list(features), *grid)[-1]
+        merged = self.depth.neck([self.adapter.mix(features, *grid)] * len(features), *grid)[-1]
+        return self.adapter.sharpen(merged, (pixels - self.mean) / self.std)
 
     def read_out(self, merged: Tensor) -> tuple[Tensor, ...]:
         """Disparity, or metres for a metric model, then ToM logits if there is a mask head. Each is B×h×w.
@@ -56,7 +71,7 @@ class DepthNetwork(nn.Module):
         return values, nn.functional.interpolate(logits, size, mode="bilinear", align_corners=True)[:, 0]
 
     def trunk(self, pixels: Tensor) -> Tensor:
-        return self.merge(self.encode(pixels), pixels.shape[2], pixels.shape[3])
+        return self.merge(self.encode(pixels), pixels)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         return self.read_out(self.trunk(pixels))

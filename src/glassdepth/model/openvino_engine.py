@@ -17,7 +17,9 @@ from glassdepth.notices import announce
 
 
 def _converted(source: ModelSource, int8: bool) -> Path:
-    code = [Path(__file__).with_name(name).read_bytes() for name in ("network.py", "convert.py", "int8.py")]
+    code = [
+        Path(__file__).with_name(name).read_bytes() for name in ("network.py", "adapter.py", "convert.py", "int8.py")
+    ]
     folder = cache_path("openvino", source.identity(), int8, ov.get_version(), code)
     if folder.exists():
         return folder

@@ -12,7 +12,7 @@ from glassdepth.files.cache import file_identity
 from glassdepth.model.hub import fetch
 from glassdepth.model.preprocessing import Preprocessing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE = "glassdepth.json"
 BUNDLED = "glassdepth-base"
 CHECKPOINT_PATTERN = "checkpoint-*"
@@ -45,6 +45,7 @@ class Card:
     output_stride: int = 1
     mask_offset: float = 0.0
     """Added to the mask's logits after training."""
+    adapter_blocks: int = 0
     recipe: dict[str, Any] | None = None
 
     def write(self, folder: Path) -> None:

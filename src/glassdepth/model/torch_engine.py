@@ -35,8 +35,8 @@ class TorchEngine:
         self._network = load_network(source).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._device = torch.device(device)
         precision = torch.float16 if self._device.type == "cuda" else torch.float32
-        self._network.depth.backbone.to(precision)
-        self._network.depth.neck.to(precision)
+        for part in filter(None, (self._network.depth.backbone, self._network.adapter, self._network.depth.neck)):
+            part.to(precision)
         self._calls: Counter[torch.Size] = Counter()
         self._graphs: dict[torch.Size, tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, ...]]] = {}
         self._seconds_to_compiling: float = _SECONDS_BEFORE_COMPILING

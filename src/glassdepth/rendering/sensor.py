@@ -22,7 +22,8 @@ def sensor_depth(world: World, position: np.ndarray, rays: np.ndarray, rng: np.r
         depth_m[travelling] += np.where(distance > 0, distance, np.inf)
         goes_on = (distance > 0) & (kind >= Kind.MIRROR)
         origins = origins + directions * distance[:, None]
-        bounce = 2 * (directions * normal).sum(1, keepdims=True) * normal * (kind == Kind.MIRROR)[:, None]
+        normal[kind != Kind.MIRROR] = 0
+        bounce = 2 * (directions * normal).sum(1, keepdims=True) * normal
         travelling, directions = travelling[goes_on], (directions - bounce)[goes_on]
         origins, met_tom[travelling] = origins[goes_on] + 3e-4 * directions, True
         if not len(travelling):

@@ -37,7 +37,7 @@ class Objective(nn.Module):
         # Accelerate wraps all of this in autocast, but only the encoder and the neck can afford 16 bits.
         float32 = torch.autocast(batch["disparity"].device.type, enabled=False)
         if "features" in batch:
-            pixels, features = batch["pixels"], [level.float() for level in batch["features"].unbind(1)]
+            pixels, features = batch["pixels"] / 255, [level.float() for level in batch["features"].unbind(1)]
         else:
             with float32:
                 pixels = photograph(batch, self.training and recipe.random_tone_mapping)
@@ -46,7 +46,7 @@ class Objective(nn.Module):
             features = [
                 level * functional.dropout(torch.ones_like(level[:, :1]), recipe.feature_dropout) for level in features
             ]
-        merged = network.merge(features, recipe.size_px, recipe.size_px)
+        merged = network.merge(features, pixels)
         with float32:
             disparity, *logits = network.read_out(merged.float())
             stride = network.card.output_stride

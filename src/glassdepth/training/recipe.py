@@ -36,6 +36,7 @@ class Recipe(BaseModel):
     variant: Variant | None = None
     taps: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] | None = None
     head_width: int = Field(64, ge=2)
+    adapter_blocks: NonNegativeInt = 0
 
     size_px: int = Field(518, ge=2 * PATCH_PX, multiple_of=PATCH_PX)
     truth: Literal["depth", "sensor"] = "depth"
@@ -56,6 +57,7 @@ class Recipe(BaseModel):
     steps: PositiveInt | None = None
     batch_size: PositiveInt = 4
     accumulation: PositiveInt = 1
+    optimizer: Literal["adamw", "muon"] = "adamw"
     encoder_rate: NonNegativeFloat = 5e-6
     head_rate: PositiveFloat = 5e-5
     weight_decay: NonNegativeFloat = 0.01

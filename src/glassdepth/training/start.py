@@ -9,6 +9,7 @@ from glassdepth.errors import GlassdepthError
 from glassdepth.model.checkpoint import load_network, new_network
 from glassdepth.model.network import DepthNetwork
 from glassdepth.model.source import resolve
+from glassdepth.training.muon import Muon, is_matrix
 from glassdepth.training.recipe import Recipe
 
 # Depth Anything builds these but never calls them, and distributed training waits for every gradient.
@@ -23,7 +24,7 @@ def first_network(recipe: Recipe) -> DepthNetwork:
         )
     torch.manual_seed(recipe.seed)
     if source.layout == "encoder":
-        network = new_network(recipe.start, recipe.size_px, recipe.taps, recipe.head_width)
+        network = new_network(recipe.start, recipe.size_px, recipe.taps, recipe.head_width, recipe.adapter_blocks)
     else:
         network = load_network(source)
     if not recipe.mask_weight:
@@ -43,21 +44,27 @@ def first_network(recipe: Recipe) -> DepthNetwork:
 
 
 def make_optimizer(network: DepthNetwork, recipe: Recipe) -> torch.optim.Optimizer:
-    """AdamW, with each group's full rate kept as `peak_lr` for the schedule."""
+    """Each group's full rate is kept as `peak_lr` for the schedule. Muon is for the head; the encoder keeps AdamW."""
     encoder: list[torch.Tensor] = []
     head: list[torch.Tensor] = []
+    matrices: list[torch.Tensor] = []
     for name, parameter in network.named_parameters():
         in_encoder = name.startswith("depth.backbone.")
         parameter.requires_grad_(
             not any(part in name for part in _UNUSED) and not (in_encoder and recipe.encoder_rate == 0)
         )
         if parameter.requires_grad:
-            (encoder if in_encoder else head).append(parameter)
+            (
+                encoder if in_encoder else matrices if recipe.optimizer == "muon" and is_matrix(parameter) else head
+            ).append(parameter)
     groups = [
         {"params": group, "peak_lr": rate}
         for group, rate in ((head, recipe.head_rate), (encoder, recipe.encoder_rate))
         if group
     ]
+    if matrices:
+        groups.append({"params": matrices, "peak_lr": recipe.head_rate, "orthogonal": True})
+        return Muon(groups, weight_decay=recipe.weight_decay)
     return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 
 

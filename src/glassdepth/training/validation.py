@@ -27,7 +27,7 @@ def validate(objective: Objective, examples: Iterable[Batch]) -> tuple[dict[str,
         outcome = objective({name: values.to(network.mean.device) for name, values in batch.items()})
         stride = network.card.output_stride
         pixels = outcome.pixels[0, :, ::stride, ::stride].permute(1, 2, 0).cpu().numpy()
-        photo = pixels if pixels.dtype == np.uint8 else (pixels * 255).astype(np.uint8)
+        photo = np.rint(pixels * 255).astype(np.uint8)
         disparity, truth, tom_mask = (
             maps[0].cpu().numpy() for maps in (outcome.disparity, outcome.truth, outcome.tom_mask)
         )

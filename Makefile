@@ -3,7 +3,7 @@ VENV ?= .venv
 # The release that the tests run on. The package itself accepts a range.
 TORCH ?= torch==2.13.0
 PHOTO ?= src/glassdepth/examples/bathroom.jpg
-# Frames, cached features and runs come to about 14 GB, so they are kept outside the checkout.
+# Frames, cached features and runs come to about 32 GB, so they are kept outside the checkout.
 WORK ?= $(HOME)/glassdepth-work
 
 BIN := $(VENV)/bin
@@ -11,8 +11,11 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ASSET_PACKAGES := sweethome3d sweethome3d-furniture blender-data lomiri-wallpapers-16.04 lomiri-wallpapers-20.04
 ASSETS = /usr/share/sweethome3d /usr/share/blender/datafiles/studiolights/world \
 	$(sort $(shell dpkg -L $(filter lomiri-%,$(ASSET_PACKAGES)) | grep '^/usr/share/backgrounds/.*\.jpg$$'))
+MODEL_DATA = --data "$(WORK)/renders" "$(WORK)/busy"
+STUDY = $(WORK)/study
+ARM = $(BIN)/glassdepth train study-arm --data "$(STUDY)/renders" --set "start=$(STUDY)/start" --out
 
-.PHONY: demo test lint wheel-check system-packages assets model bench
+.PHONY: demo test lint wheel-check system-packages assets model study bench
 
 demo: $(VENV)/.installed
 	$(BIN)/glassdepth predict "$(PHOTO)" --out out
@@ -46,10 +49,25 @@ assets:
 model: export GLASSDEPTH_CACHE = $(WORK)/cache
 model: $(VENV)/.installed assets
 	$(BIN)/glassdepth render --out "$(WORK)/renders" --frames 2700 --assets $(ASSETS)
-	$(BIN)/glassdepth train bundled-first --data "$(WORK)/renders" --out "$(WORK)/first"
-	$(BIN)/glassdepth train bundled-second --data "$(WORK)/renders" --out "$(WORK)/second" --set "start=$(WORK)/first"
-	for file in glassdepth.json config.json head.safetensors mask_head.safetensors; do \
+	$(BIN)/glassdepth render --out "$(WORK)/busy" --first-seed 3000 --frames 2400 --busy --assets $(ASSETS)
+	$(BIN)/glassdepth train bundled-first $(MODEL_DATA) --out "$(WORK)/first"
+	$(BIN)/glassdepth train bundled-second $(MODEL_DATA) --out "$(WORK)/second" --set "start=$(WORK)/first"
+	for file in glassdepth.json config.json adapter.safetensors head.safetensors mask_head.safetensors; do \
 		cp "$(WORK)"/second/checkpoint-*/$$file src/glassdepth/weights/glassdepth-base/; done
+
+# The paper's modules at equal budget, on a small model. SETS names more folders to score.
+study: export GLASSDEPTH_CACHE = $(WORK)/cache
+study: $(VENV)/.installed assets
+	$(BIN)/glassdepth render --out "$(STUDY)/renders" --frames 1200 --assets $(ASSETS)
+	$(BIN)/glassdepth render --out "$(STUDY)/held-out" --first-seed 2400 --frames 60 --assets $(ASSETS)
+	$(BIN)/glassdepth train study-start --data "$(STUDY)/renders" --out "$(STUDY)/start"
+	$(ARM) "$(STUDY)/neither"
+	$(ARM) "$(STUDY)/tone" --set random_tone_mapping=true
+	$(ARM) "$(STUDY)/printed" --set guidance=printed
+	$(ARM) "$(STUDY)/floored" --set guidance=floored
+	$(ARM) "$(STUDY)/both" --set guidance=floored --set random_tone_mapping=true
+	$(BIN)/python benchmarks/compare_heads.py --data "$(STUDY)/held-out" $(SETS) --stops -3 -2 -1 0 1 2 3 \
+		--runs $(foreach arm,neither tone printed floored both,"$(STUDY)/$(arm)")
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

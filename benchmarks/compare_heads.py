@@ -1,6 +1,8 @@
 """Scores several heads that share one frozen encoder, which then runs once a photo instead of once a head.
 
 python benchmarks/compare_heads.py --data ROOMS MIRRORS --runs FIRST SECOND [--stops -3 0 3] [--limit 30]
+
+Brackets hold 95% intervals: of the mean for the first run, and of the change from it for the others.
 """
 
 import argparse
@@ -11,7 +13,7 @@ import torch
 from safetensors.torch import load_file
 
 from glassdepth.datasets.folder import list_samples
-from glassdepth.evaluation.metrics import intervals, mean_scores, score
+from glassdepth.evaluation.metrics import bootstrap_interval, score
 from glassdepth.evaluation.protocol import Protocol
 from glassdepth.files.atomic import atomic_path
 from glassdepth.files.cache import cache_path
@@ -33,6 +35,16 @@ def features(network, pixels):
         with atomic_path(path) as partial:
             save_tensors({"features": torch.stack(network.encode(torch.from_numpy(pixels)[None])).half()}, partial)
     return load_file(path)["features"].float()
+
+
+def figures(rows, reference):
+    for group, name in SHOWN:
+        values, baseline = (
+            [row[group][name] for row in table if name in row.get(group, {})] for table in (rows, reference or [])
+        )
+        if values and len(baseline) in (0, len(values)):
+            low, high = bootstrap_interval(np.subtract(values, baseline or 0))
+            yield f"{group}/{name} {np.mean(values):.3f} ({low:+.3f} to {high:+.3f})"
 
 
 @torch.no_grad()
@@ -60,13 +72,8 @@ def main():
                 restored = steps.restore(disparity.numpy(), size)
                 rows[run].append(score(Protocol().compare(sample, restored, "disparity", logits.sigmoid().numpy())))
         for run, scores in rows.items():
-            means, spans = mean_scores(scores), intervals(scores)
-            figures = [
-                "{}/{} {:.3f} ({:.3f}–{:.3f})".format(group, name, means[group][name], *spans[group][name])
-                for group, name in SHOWN
-                if name in means.get(group, {})
-            ]
-            print(f"{root.name} {stops:+g} stops, {run}: {', '.join(figures)}", flush=True)
+            shown = figures(scores, None if run == arguments.runs[0] else rows[arguments.runs[0]])
+            print(f"{root.name} {stops:+g} stops, {run}: {', '.join(shown)}", flush=True)
 
 
 if __name__ == "__main__":

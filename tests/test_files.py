@@ -2,6 +2,7 @@ import csv
 import struct
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -209,3 +210,12 @@ def test_a_wrong_camera_file_says_what_is_wrong(tmp_path, text, cause):
     (tmp_path / "camera.json").write_text(text)
     with pytest.raises(GlassdepthError, match=cause):
         read_camera(tmp_path / "camera.json")
+
+
+def test_a_full_disk_is_named_and_the_earlier_file_is_kept(tmp_path, monkeypatch):
+    (path := tmp_path / "result.npy").write_text("earlier")
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(OSError, match="the disk is full"), atomic_path(path) as partial:
+        partial.write_text("half")
+        raise RuntimeError("iostream error")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -1,11 +1,14 @@
 """Writing that a kill or a full disk cannot leave half done."""
 
+import errno
 import json
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_NO_ROOM_BYTES = 2**16
 
 
 @contextmanager
@@ -16,6 +19,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except Exception as error:
+        # NumPy, OpenEXR and OpenVINO each report a full disk in words of their own, some of which do not say so.
+        if shutil.disk_usage(path.parent).free < _NO_ROOM_BYTES:
+            raise OSError(errno.ENOSPC, "the disk is full", str(path)) from error
+        raise
     finally:
         if partial.is_dir():
             shutil.rmtree(partial)

@@ -112,7 +112,7 @@ def write_disparity_png(path: Path, disparity: np.ndarray) -> None:
 
 
 def write_exr(path: Path, values: np.ndarray, quantity: str) -> None:
-    with atomic_path(path) as partial:
+    with naming_errors(path), atomic_path(path) as partial:
         # OpenEXR reports a folder that cannot be written without saying why.
         partial.touch()
         exr.write_map(partial, values, {"software": SIGNATURE, "quantity": quantity})

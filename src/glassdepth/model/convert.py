@@ -39,7 +39,7 @@ def convert(network: DepthNetwork, folder: Path) -> None:
             model = ov.convert_model(
                 _Stage(network, method), example_input=example, input=[1, example.shape[1], -1, -1]
             )
-            with naming_errors(f"cannot write the cache in {folder.parent} (is the disk full?)"):
+            with naming_errors(f"cannot write the cache in {folder.parent}"):
                 ov.save_model(model, partial / f"{name}.xml", compress_to_fp16=False)
     (workshop / "model").rename(folder)
     workshop.rmdir()

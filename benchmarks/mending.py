@@ -37,7 +37,8 @@ def main(base, *roots):
                 results.setdefault(name, []).append(score(Protocol().compare(sample, disparity, "disparity")))
         for name, rows in results.items():
             means, (low, high) = mean_scores(rows), intervals(rows)["tom"]["delta_1.05"]
-            tom = f"ToM δ1.05 {means['tom']['delta_1.05']:.2f} ({low:.2f}–{high:.2f}), AbsRel {means['tom']['abs_rel']:.3f}"
+            delta, error = means["tom"]["delta_1.05"], means["tom"]["abs_rel"]
+            tom = f"ToM δ1.05 {delta:.2f} ({low:.2f}–{high:.2f}), AbsRel {error:.3f}"
             print(f"{root.name}, {name}: {tom}; all AbsRel {means['all']['abs_rel']:.3f}", flush=True)
 
 

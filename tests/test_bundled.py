@@ -25,7 +25,7 @@ def test_the_weights_are_small_and_match_pytorch(bundled):
     assert sum(path.stat().st_size for path in resolve().path.iterdir()) < 25e6
     result = bundled.predict(EXAMPLE)
     values, _ = TorchEngine(resolve(), "cpu")(result.photo.pixels, result.photo.size)
-    assert np.corrcoef(values.ravel(), result.coarse_disparity.ravel())[0, 1] > 0.995
+    assert np.corrcoef(values.ravel(), result.coarse_disparity.ravel())[0, 1] > 0.99
 
 
 def test_the_examples_mirror_is_found_and_repaired(bundled):

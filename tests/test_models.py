@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -258,6 +259,24 @@ glassdepth.load({str(tiny_model)!r}, device="cpu").predict(numpy.zeros((9, 9, 3)
 print([name for name in sys.modules if name.split(".")[0] in ("torch", "transformers", "openvino_telemetry")])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_folder_gives_what_its_photos_give_one_by_one(tiny, tmp_path):
+    for seed in range(6):
+        picture(64 + 20 * (seed % 2), 48, seed).save(tmp_path / f"{seed}.png")
+    results = dict(tiny.predict_all(tmp_path))
+    assert len(results) == 6
+    for path, result in results.items():
+        np.testing.assert_allclose(result.disparity, tiny.predict(path).disparity, atol=0.02 * np.ptp(result.disparity))
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_cut_cache_is_named(tiny, tiny_model, tmp_path, monkeypatch, share):
+    folder = shutil.copytree(tiny._engine._folder, tmp_path / "openvino" / tiny._engine._folder.name)
+    os.truncate(folder / "trunk.blob", int(share * (folder / "trunk.blob").stat().st_size))
+    monkeypatch.setenv("GLASSDEPTH_CACHE", str(tmp_path))
+    with pytest.raises(GlassdepthError, match="damaged cache"):
+        glassdepth.load(tiny_model, device="cpu").predict(picture())
 
 
 def test_a_cache_that_cannot_be_written_names_the_setting(monkeypatch, tmp_path, tiny_model):

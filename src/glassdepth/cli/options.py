@@ -13,6 +13,7 @@ from glassdepth.notices import announce, track
 if TYPE_CHECKING:
     from glassdepth.files.discovery import Job
     from glassdepth.geometry.camera import Camera
+    from glassdepth.inference.predictor import Predictor
 
 OutFolder = Annotated[Path, typer.Option(help="Folder to write to.", file_okay=False, show_default=False)]
 Model = Annotated[
@@ -70,12 +71,10 @@ def print_error(message: str) -> None:
     typer.echo("error: " + " ".join(message.splitlines()), err=True)
 
 
-def run_jobs(work: Callable[["Job"], None], jobs: Sequence["Job"], out: Path, at_once: int) -> None:
+def run_jobs(predictor: "Predictor", work: Callable[["Job"], None], jobs: Sequence["Job"], out: Path) -> None:
     """Do every job that can be done, name each that cannot, and exit with 1 if there was one."""
-    from glassdepth.inference.overlap import overlapped
-
     failed = 0
-    for job, outcome in track(overlapped(work, jobs, at_once), "Working", len(jobs)):
+    for job, outcome in track(predictor.overlapped(work, jobs), "Working", len(jobs)):
         if error := outcome.exception():
             if not isinstance(error, GlassdepthError | OSError | MemoryError):
                 raise error

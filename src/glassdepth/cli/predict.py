@@ -58,4 +58,4 @@ def predict(
             prediction = prediction.anchored(known, near_m=near, far_m=far)
         save_prediction(job, prediction, wanted, camera_for(prediction.photo.size))
 
-    options.run_jobs(work, jobs[:1] if bracket else jobs, out, predictor.calls_at_once)
+    options.run_jobs(predictor, work, jobs[:1] if bracket else jobs, out)

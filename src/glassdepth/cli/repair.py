@@ -61,4 +61,4 @@ def repair(
             f"{job.name}: replaced {repaired.replaced.mean():.1%} of the pixels; fit residual {repaired.residual:.1%}"
         )
 
-    options.run_jobs(work, jobs, out, predictor.calls_at_once)
+    options.run_jobs(predictor, work, jobs, out)

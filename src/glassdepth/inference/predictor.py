@@ -1,8 +1,11 @@
 """`load()` and what it returns."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import replace
+from operator import length_hint
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +18,7 @@ from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.repair import Repair, mend, repair_depth
 from glassdepth.inference.fusion import fuse
-from glassdepth.inference.overlap import overlapped
+from glassdepth.inference.overlap import R, T, overlapped
 from glassdepth.inference.prediction import Prediction
 from glassdepth.model.engine import Precision, start_engine
 from glassdepth.model.source import ModelSource, Variant, resolve
@@ -30,7 +33,6 @@ class Predictor:
     ) -> None:
         self.source, self.base, self._asked_device = source, base, device
         self._engine = start_engine(source, device, precision)
-        self.calls_at_once = self._engine.calls_at_once
         announce(f"Running {source.name} on {self.device}")
 
     @property
@@ -59,13 +61,18 @@ class Predictor:
         )
         return self._mend_base(self.base.predict(photo), own) if self.base else own
 
+    def overlapped(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
+        """Each item with the future of some work that calls this model, with enough under way to keep it busy."""
+        with self._engine.many_calls() if length_hint(items, 2) > 1 else nullcontext(1) as at_once:
+            yield from overlapped(work, items, at_once)
+
     def predict_all(
         self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
     ) -> Iterator[tuple[Path, Prediction]]:
         """Each photo of the given files and folders, in order. Reading is overlapped with the network."""
         given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [*map(Path, paths)]
         files = [job.source for job in plan_jobs(given, Path(), PHOTO_SUFFIXES)]
-        for path, outcome in overlapped(self.predict, files, self.calls_at_once):
+        for path, outcome in self.overlapped(self.predict, files):
             yield path, outcome.result()
 
     def repair(

@@ -16,7 +16,6 @@ from glassdepth.files.previews import colourise, display_range
 from glassdepth.files.video import Timing, read_video, write_video
 from glassdepth.geometry.alignment import moment_fit
 from glassdepth.inference.outputs import save_prediction
-from glassdepth.inference.overlap import overlapped
 from glassdepth.inference.prediction import Prediction
 from glassdepth.inference.predictor import Predictor
 from glassdepth.notices import track
@@ -67,7 +66,7 @@ class VideoFrame:
 def predict_video(predictor: Predictor, path: str | Path) -> Iterator[VideoFrame]:
     """Each frame's prediction, on one scale and shift within a shot. Memory does not grow with the video's length."""
     steadier, shot = Steadier(), -1
-    outcomes = overlapped(lambda frame: predictor.predict(frame[0]), read_video(Path(path)), predictor.calls_at_once)
+    outcomes = predictor.overlapped(lambda frame: predictor.predict(frame[0]), read_video(Path(path)))
     for (pixels, timing), outcome in outcomes:
         prediction = outcome.result()
         fit = steadier.fit(pixels, prediction.coarse_disparity)

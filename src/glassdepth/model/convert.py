@@ -1,5 +1,6 @@
-"""Converts a model for OpenVINO. `openvino_engine` runs this as a program: MODEL FOLDER VARIANT INT8."""
+"""Converts and compiles a model for OpenVINO. `openvino_engine` runs this as a program: MODEL FOLDER VARIANT INT8."""
 
+import io
 import shutil
 import sys
 import warnings
@@ -9,11 +10,12 @@ from typing import Any
 import torch
 import transformers
 
-from glassdepth.errors import GlassdepthError, describe, naming_errors
+from glassdepth.errors import GlassdepthError, describe
 from glassdepth.files.atomic import atomic_path
 from glassdepth.model.checkpoint import load_network
 from glassdepth.model.int8 import quantise_encoder
 from glassdepth.model.network import DepthNetwork
+from glassdepth.model.openvino_engine import STAGES
 from glassdepth.model.openvino_import import ov
 from glassdepth.model.preprocessing import PATCH_PX
 from glassdepth.model.source import resolve
@@ -35,12 +37,14 @@ def convert(network: DepthNetwork, folder: Path) -> None:
     workshop = folder.with_suffix(".workshop")
     shutil.rmtree(workshop, ignore_errors=True)
     with atomic_path(workshop / "model") as partial:
-        for name, method, example in (("trunk", "trunk", pixels), ("head", "read_out", network.trunk(pixels))):
+        partial.mkdir()
+        calls = (("trunk", pixels), ("read_out", network.trunk(pixels)))
+        for (name, settings), (method, example) in zip(STAGES.items(), calls, strict=True):
             model = ov.convert_model(
                 _Stage(network, method), example_input=example, input=[1, example.shape[1], -1, -1]
             )
-            with naming_errors(f"cannot write the cache in {folder.parent}"):
-                ov.save_model(model, partial / f"{name}.xml", compress_to_fp16=False)
+            ov.compile_model(model, "CPU", settings).export_model(blob := io.BytesIO())
+            (partial / name).write_bytes(blob.getbuffer())
     (workshop / "model").rename(folder)
     workshop.rmdir()
 

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import sys
+from contextlib import AbstractContextManager
 from typing import Literal, Protocol, get_args
 
 import numpy as np
@@ -18,8 +19,9 @@ Outputs = tuple[np.ndarray, np.ndarray | None]
 class Engine(Protocol):
     device: str
     """In words, for the user."""
-    calls_at_once: int
-    """How many threads, each reading, calling and writing, it takes to keep the device busy."""
+
+    def many_calls(self) -> AbstractContextManager[int]:
+        """Favour throughput for a while. Gives the number of threads that it takes to keep the device busy."""
 
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
         """Run on H×W×3 uint8. Several threads may call at once."""

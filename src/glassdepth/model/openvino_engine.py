@@ -3,7 +3,10 @@
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 from filelock import FileLock
@@ -15,12 +18,17 @@ from glassdepth.model.openvino_import import ov
 from glassdepth.model.source import ModelSource
 from glassdepth.notices import announce
 
+# Where the CPU has it, the trunk runs in bf16, whose 8 bits would band the map if the head did too.
+STAGES: dict[str, dict[str, object]] = {"trunk.blob": {}, "head.blob": {"INFERENCE_PRECISION_HINT": "f32"}}
 
-def _converted(source: ModelSource, int8: bool) -> Path:
+
+def _converted(source: ModelSource, int8: bool, core: ov.Core) -> Path:
+    # Compiled models are kept, and machines of several kinds may share one home folder.
+    cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     code = [
         Path(__file__).with_name(name).read_bytes() for name in ("network.py", "adapter.py", "convert.py", "int8.py")
     ]
-    folder = cache_path("openvino", source.identity(), int8, ov.get_version(), code)
+    folder = cache_path("openvino", source.identity(), int8, cpu, ov.get_version(), code)
     if folder.exists():
         return folder
     try:
@@ -47,25 +55,48 @@ def _converted(source: ModelSource, int8: bool) -> Path:
 class OpenVinoEngine:
     """Height and width are left dynamic, so a folder of mixed sizes is compiled once."""
 
-    calls_at_once = 3
-
     def __init__(self, source: ModelSource, int8: bool) -> None:
-        self._preprocessing = source.card.preprocessing
-        folder, core = _converted(source, int8), ov.Core()
-        try:
-            trunk = core.compile_model(folder / "trunk.xml", "CPU")
-            # Where the CPU has it, the trunk runs in bf16, whose 8 bits would band the map if the head did too.
-            head = core.compile_model(folder / "head.xml", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-        except RuntimeError as error:
-            raise GlassdepthError(f"{folder}: damaged cache ({first_line(error)}); delete this folder") from error
-        self._trunk, self._head = trunk.create_infer_request(), head.create_infer_request()
-        self._lock = threading.Lock()
-        floats = trunk.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        self._preprocessing, self._core = source.card.preprocessing, ov.Core()
+        self._folder = _converted(source, int8, self._core)
+        # OpenVINO reads weights from these for as long as it runs, and holds no reference to them.
+        self._blobs: list[np.ndarray] = []
+        self._streams = 1
+        self._idle: dict[int, SimpleQueue[list[ov.InferRequest]]] = {}
+        self._loading = threading.Lock()
+        floats = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
         self.device = f"cpu (OpenVINO, {'int8 and ' if int8 else ''}{floats})"
 
+    @contextmanager
+    def many_calls(self) -> Iterator[int]:
+        """Two photos on half the cores each finish sooner than one after the other on all."""
+        before, self._streams = self._streams, 2
+        try:
+            yield 4
+        finally:
+            self._streams = before
+
+    def _load(self, name: str, settings: dict[str, object]) -> ov.CompiledModel:
+        try:
+            self._blobs.append(blob := np.memmap(self._folder / name, mode="c"))
+            return self._core.import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings)
+        except (RuntimeError, ValueError, FileNotFoundError) as error:
+            raise GlassdepthError(f"{self._folder}: damaged cache ({first_line(error)}); delete this folder") from error
+
+    def _requests(self, streams: int) -> SimpleQueue[list[ov.InferRequest]]:
+        with self._loading:
+            if streams not in self._idle:
+                stages = [self._load(name, {"NUM_STREAMS": streams, **more}) for name, more in STAGES.items()]
+                self._idle[streams] = SimpleQueue()
+                for _ in range(streams):
+                    self._idle[streams].put([stage.create_infer_request() for stage in stages])
+            return self._idle[streams]
+
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
-        batch = self._preprocessing.prepare(pixels, photo_size)[None]
-        with self._lock:
-            merged = self._trunk.infer(batch, share_inputs=True, share_outputs=True)[0]
-            values, *logits = self._head.infer(merged, share_inputs=True).to_tuple()
+        batch, idle = self._preprocessing.prepare(pixels, photo_size)[None], self._requests(self._streams)
+        trunk, head = requests = idle.get()
+        try:
+            merged = trunk.infer(batch, share_inputs=True, share_outputs=True)[0]
+            values, *logits = head.infer(merged, share_inputs=True).to_tuple()
+        finally:
+            idle.put(requests)
         return values[0], logits[0][0] if logits else None

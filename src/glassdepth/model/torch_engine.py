@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections import Counter
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -29,8 +30,6 @@ _SECONDS_BEFORE_COMPILING = 30
 
 
 class TorchEngine:
-    calls_at_once = int(np.clip(os.cpu_count() or 1, 3, 32))
-
     def __init__(self, source: ModelSource, device: str) -> None:
         self._network = load_network(source).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._device = torch.device(device)
@@ -42,6 +41,9 @@ class TorchEngine:
         self._seconds_to_compiling: float = _SECONDS_BEFORE_COMPILING
         self._batcher = Batcher(self._run)
         self.device = f"{device} (PyTorch, {str(precision).removeprefix('torch.')})"
+
+    def many_calls(self) -> nullcontext[int]:
+        return nullcontext(int(np.clip(os.cpu_count() or 1, 3, 16)))
 
     def _forward(self, batch: Tensor) -> tuple[Tensor, ...]:
         return self._network.read_out(self._network.trunk(batch).float())
@@ -96,8 +98,6 @@ class TorchEngine:
 class ForeignEngine:
     """A transformers model that is not Depth Anything, between its own processor's two halves."""
 
-    calls_at_once = 3
-
     def __init__(self, source: ModelSource, device: str) -> None:
         with naming_errors(source.name):
             self._model = load_strictly(
@@ -106,6 +106,9 @@ class ForeignEngine:
             self._processor = AutoImageProcessor.from_pretrained(source.path)
         self._lock = threading.Lock()
         self.device = f"{device} (PyTorch, float32)"
+
+    def many_calls(self) -> nullcontext[int]:
+        return nullcontext(3)
 
     @torch.inference_mode()
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:

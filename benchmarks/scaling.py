@@ -1,9 +1,10 @@
 """Time and peak memory of each job at a usual size and at ten times it, from the command line and from Python.
 
-python benchmarks/scaling.py [--only predict repair evaluate hypersim render] [--photos 100]
+python benchmarks/scaling.py [--only predict repair evaluate hypersim render] [--photos 100] [--model M]
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,11 +14,14 @@ from timing import timed
 GLASSDEPTH = ["-m", "glassdepth"]
 
 
-def predict(work, count):
+def predict(work, count, model):
     """Mixed sizes, since an engine could grow with each new shape."""
     inputs.write_photos(work / "in", count, (640, 480), (480, 640), (640, 360), (600, 600), (600, 400))
-    program = f"import glassdepth; [r.disparity.shape for _, r in glassdepth.load().predict_all('{work}/in')]"
-    return {"command": [*GLASSDEPTH, "predict", work / "in", "--out", work / "out"], "Python": ["-c", program]}
+    program = f"import glassdepth; [r.disparity.shape for _, r in glassdepth.load({model!r}).predict_all('{work}/in')]"
+    return {
+        "command": [*GLASSDEPTH, "predict", work / "in", "--out", work / "out", "--model", model],
+        "Python": ["-c", program],
+    }
 
 
 def repair(work, count):
@@ -51,7 +55,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--photos", type=int, default=100, help="the smaller of predict's two folders")
+    parser.add_argument("--model", default="glassdepth-base", help="for predict")
     arguments = parser.parse_args()
+    jobs["predict"] = partial(predict, model=arguments.model)
     usual = {"predict": arguments.photos, "repair": 2, "evaluate": 2, "hypersim": 10, "render": 6}
     print(f"--help: {timed([*GLASSDEPTH, '--help'])[0]:.2f} s")
     for name in arguments.only:

@@ -59,6 +59,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     jobs["predict"] = partial(predict, model=arguments.model)
     usual = {"predict": arguments.photos, "repair": 2, "evaluate": 2, "hypersim": 10, "render": 6}
+    # Converting the model is not part of any job's time.
+    timed(["-c", f"import glassdepth; glassdepth.load({arguments.model!r})"])
     print(f"--help: {timed([*GLASSDEPTH, '--help'])[0]:.2f} s")
     for name in arguments.only:
         for count in (usual[name], 10 * usual[name]):

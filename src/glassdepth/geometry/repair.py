@@ -20,9 +20,10 @@ MIN_READINGS = 100
 _WORK_PX = 320
 _LIKELY, _POSSIBLE = 0.5, 0.1
 # Shares of disparity by which a reading lies behind the first surface, or before the backdrop.
-_BEHIND, _FAR_BEHIND, _STANDS_OUT = 0.04, 0.15, 0.03
-_FAULTY_SHARE = 0.2
+_BEHIND, _FAR_BEHIND, _STANDS_OUT = 0.03, 0.18, 0.03
+_FAULTY_SHARE = 0.3
 _WIDEST_VESSEL_M = 0.2
+_UNMOVED_WEIGHT = 0.002
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def _through_own_readings(
     on_it = region & (readings > backdrop * (1 + _STANDS_OUT)) & (readings > (surface + backdrop) / 2)
     if on_it.sum() < 0.05 * region.sum():
         return surface
-    return surface * fill_smoothly(readings / surface, on_it / 4)
+    # The move fades with distance: a bottle's cap says little of its base, and nothing of the bottle that it touches.
+    return surface * fill_smoothly(np.where(on_it, readings / surface, 1), np.where(on_it, 1 / 4, _UNMOVED_WEIGHT))
 
 
 def _first_surface(

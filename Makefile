@@ -55,7 +55,7 @@ model: $(VENV)/.installed assets
 	for file in glassdepth.json config.json adapter.safetensors head.safetensors mask_head.safetensors; do \
 		cp "$(WORK)"/second/checkpoint-*/$$file src/glassdepth/weights/glassdepth-base/; done
 
-# The paper's modules at equal budget, on a small model. SETS names more folders to score.
+# The paper's modules at equal budget, on a small model, and one that sees through glass. SETS names more folders to score.
 study: export GLASSDEPTH_CACHE = $(WORK)/cache
 study: $(VENV)/.installed assets
 	$(BIN)/glassdepth render --out "$(STUDY)/renders" --frames 1200 --assets $(ASSETS)
@@ -68,6 +68,8 @@ study: $(VENV)/.installed assets
 	$(ARM) "$(STUDY)/both" --set guidance=floored --set random_tone_mapping=true
 	$(BIN)/python benchmarks/compare_heads.py --data "$(STUDY)/held-out" $(SETS) --stops -3 -2 -1 0 1 2 3 \
 		--runs $(foreach arm,neither tone printed floored both,"$(STUDY)/$(arm)")
+	$(BIN)/glassdepth render --out "$(STUDY)/busy" --first-seed 3000 --frames 900 --busy --assets $(ASSETS)
+	$(BIN)/glassdepth train study-start --data "$(STUDY)/busy" --out "$(STUDY)/see-through" --set truth=sensor --set mask_weight=0
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -54,9 +54,8 @@ def make_optimizer(network: DepthNetwork, recipe: Recipe) -> torch.optim.Optimiz
             not any(part in name for part in _UNUSED) and not (in_encoder and recipe.encoder_rate == 0)
         )
         if parameter.requires_grad:
-            (
-                encoder if in_encoder else matrices if recipe.optimizer == "muon" and is_matrix(parameter) else head
-            ).append(parameter)
+            head_group = matrices if recipe.optimizer == "muon" and is_matrix(parameter) else head
+            (encoder if in_encoder else head_group).append(parameter)
     groups = [
         {"params": group, "peak_lr": rate}
         for group, rate in ((head, recipe.head_rate), (encoder, recipe.encoder_rate))

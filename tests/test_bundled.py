@@ -23,9 +23,10 @@ TRUTH = Path(__file__).parent / "example_truth"
 
 def test_the_weights_are_small_and_match_pytorch(bundled):
     assert sum(path.stat().st_size for path in resolve().path.iterdir()) < 25e6
-    result = bundled.predict(EXAMPLE)
+    result = glassdepth.load(device="cpu", precision="float").predict(EXAMPLE)
     values, _ = TorchEngine(resolve(), "cpu")(result.photo.pixels, result.photo.size)
-    assert np.corrcoef(values.ravel(), result.coarse_disparity.ravel())[0, 1] > 0.99
+    assert np.corrcoef(values.ravel(), result.coarse_disparity.ravel())[0, 1] > 0.999
+    assert np.corrcoef(values.ravel(), bundled.predict(EXAMPLE).coarse_disparity.ravel())[0, 1] > 0.99
 
 
 def test_the_examples_mirror_is_found_and_repaired(bundled):

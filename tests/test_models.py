@@ -18,6 +18,7 @@ from safetensors.torch import load_file, save_file
 
 import glassdepth
 from glassdepth import GlassdepthError
+from glassdepth.model.adapter import Adapter
 from glassdepth.model.batching import Batcher
 from glassdepth.model.checkpoint import load_network
 from glassdepth.model.original import published_config
@@ -170,6 +171,10 @@ def test_openvino_matches_pytorch_and_plain_transformers(tiny, tiny_model, size)
     assert np.abs(result.coarse_disparity - values).max() < (1e-3 if "f32" in tiny.device else 0.1) * np.ptp(values)
     np.testing.assert_allclose(result.coarse_mask, 1 / (1 + np.exp(-logits)), atol=0.01)
     assert np.corrcoef(result.disparity.ravel(), through_transformers(tiny_model, image).ravel())[0, 1] > 0.99
+
+
+def test_an_adapter_takes_a_width_that_its_heads_would_not_divide():
+    assert Adapter(8, 138, 1, 4).mix([torch.zeros(1, 7, 8)] * 4, 2, 3).shape == (1, 7, 138)
 
 
 def test_int8_is_close_to_float_and_is_used_only_when_asked_for(tiny, tiny_model):

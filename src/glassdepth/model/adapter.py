@@ -1,5 +1,6 @@
 """Trainable layers around the neck that make up for a frozen encoder. They are ours, not Depth Anything's."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -18,7 +19,7 @@ class _Block(nn.Module):
         self.query, self.key, self.value, self.answer = (nn.Linear(width, width) for _ in range(4))
         self.neighbours = nn.Conv2d(width, width, 5, padding=2, groups=width)
         self.mlp = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-        self.heads = max(1, width // _HEAD_CHANNELS)
+        self.heads = math.gcd(width, max(1, width // _HEAD_CHANNELS))
 
     def _split(self, grid: Tensor) -> Tensor:
         return grid.reshape(grid.shape[0], -1, self.heads, self.query.in_features // self.heads).transpose(1, 2)

@@ -44,9 +44,12 @@ class DepthNetwork(nn.Module):
         photo = read_photo(Path(__file__).parents[1] / "examples" / "bathroom.jpg")
         return torch.from_numpy(self.card.preprocessing.prepare(photo.pixels, photo.size))[None]
 
+    def _normalised(self, pixels: Tensor) -> Tensor:
+        return (pixels - self.mean) / self.std
+
     def encode(self, pixels: Tensor) -> Sequence[Tensor]:
         """Four B×tokens×channels feature maps."""
-        return self.depth.backbone((pixels - self.mean) / self.std).feature_maps
+        return self.depth.backbone(self._normalised(pixels)).feature_maps
 
     def merge(self, features: Sequence[Tensor], pixels: Tensor) -> Tensor:
         """One B×channels×h×w map, from an input and its features."""
@@ -54,7 +57,7 @@ class DepthNetwork(nn.Module):
         if self.adapter is None:
             return self.depth.neck(list(features), *grid)[-1]
         merged = self.depth.neck([self.adapter.mix(features, *grid)] * len(features), *grid)[-1]
-        return self.adapter.sharpen(merged, (pixels - self.mean) / self.std)
+        return self.adapter.sharpen(merged, self._normalised(pixels))
 
     def read_out(self, merged: Tensor) -> tuple[Tensor, ...]:
         """Disparity, or metres for a metric model, then ToM logits if there is a mask head. Each is B×h×w.

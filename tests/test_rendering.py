@@ -79,14 +79,29 @@ def test_a_seed_fixes_a_frame_and_runs_resume_and_split(cli, tmp_path):
     assert "other settings" in cli("render", "--out", tmp_path / "whole", "--frames", 1, status=1)
 
 
-def test_busy_scenes_hold_more_and_never_mix_with_plain_ones(cli, tmp_path):
-    plain, busy = (
-        [piece for seed in range(4) for piece in build_stage(Kit(np.random.default_rng(seed), Assets(), busy)).pieces]
-        for busy in (False, True)
+def test_a_sheer_curtain_is_seen_through_but_is_not_tom():
+    spot, wide = Spot(Stage()), (-20, 20)
+    spot.fill(Material(Kind.SHEER, coat=0.5), (-0.5, 0.5), (-0.5, 0.5), (-2, 0), PANE)
+    spot.fill(Material(colour=(0, 1, 0), glow=1), wide, wide, (-4.1, -4))
+    world, rays = World(spot.stage), CAMERA.rays(48, 48) @ FACING_BACK_WALL
+    depth_m, tom = (values.reshape(48, 48) for values in world.first_surface(np.zeros(3), rays.reshape(-1, 3)))
+    assert depth_m[24, 24] == pytest.approx(2, abs=1e-4) and not tom.any()
+    np.testing.assert_allclose(sensor_depth(world, np.zeros(3), rays, np.random.default_rng(0)), depth_m, rtol=0.01)
+    lighting = choose_lighting(Kit(np.random.default_rng(0), Assets()), spot.stage)
+    green = trace(world, View(CAMERA, np.zeros(3), FACING_BACK_WALL), lighting, 48, 48, 0)[..., 1]
+    assert green[24, 24] / green[4, 4] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("style", ["busy", "tricky"])
+def test_other_styles_hold_more_and_never_mix_with_plain_frames(cli, tmp_path, style):
+    plain, richer = (
+        [piece for seed in range(4) for piece in build_stage(Kit(np.random.default_rng(seed), Assets(), name)).pieces]
+        for name in ("plain", style)
     )
-    assert len(busy) > len(plain) and all(np.isfinite(mesh.corners).all() for mesh, _, _ in busy)
+    assert len(richer) > len(plain) and all(np.isfinite(mesh.corners).all() for mesh, _, _ in richer)
+    assert any(material.kind == Kind.SHEER for _, material, _ in richer) == (style == "tricky")
     command = "render", "--out", tmp_path, "--frames", 2, "--size", "32x32", "--workers", 1
-    cli(*command, "--busy")
+    cli(*command, f"--{style}")
     assert all(entry.load().depth_m.min() > 0 for entry in list_frames(tmp_path))
     assert "other settings" in cli(*command, status=1)
 

@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Final
 
 import typer
 
@@ -24,6 +24,9 @@ def render(
     busy: Annotated[
         bool, typer.Option("--busy", help="Add plants, railings and racks, near things and close views of mirrors.")
     ] = False,
+    tricky: Annotated[
+        bool, typer.Option("--tricky", help="As --busy, with look-alikes of glass and mirrors, halls and stairs.")
+    ] = False,
     workers: options.Workers = None,
 ) -> None:
     """Path-trace rooms with glass and mirrors, to train on. Run it again to resume.
@@ -38,7 +41,8 @@ def render(
     from glassdepth.datasets.sheet import write_sheet
 
     seeds, paths = range(first_seed, first_seed + frames), [*(assets or []), *(more_assets or [])]
-    rendered = render_frames(out, seeds, paths, options.parse_size(size), workers or os.cpu_count() or 1, busy)
+    style: Final = "tricky" if tricky else "busy" if busy else "plain"
+    rendered = render_frames(out, seeds, paths, options.parse_size(size), workers or os.cpu_count() or 1, style)
     for _ in track(rendered, "Rendering", frames):
         pass
     entries = list_frames(out)

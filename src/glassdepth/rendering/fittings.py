@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassdepth.rendering import decoys
 from glassdepth.rendering.kit import Kit
 from glassdepth.rendering.objects import cloth
 from glassdepth.rendering.shapes import BALL, CYLINDER, PANE, moulding, outline, plate
@@ -18,7 +19,7 @@ def viewing_distance(width: float, height: float) -> Span:
 
 
 def framed(kit: Kit, spot: Spot, width: float, height: float, content: str) -> None:
-    """A "mirror", a "picture" or an "empty" frame. They share their frames, so that a frame gives nothing away."""
+    """A "mirror", "picture", "panel" or "empty" frame. They share their frames, so a frame gives nothing away."""
     odd_shape = kit.chance(0.3 if content == "mirror" and width < 1.3 else 0.08)
     shape = kit.pick(["oval", "oval", "oval", "rounded", "arch", "octagon"]) if odd_shape else "rectangle"
     if shape == "oval" and kit.chance(0.6):
@@ -40,7 +41,9 @@ def framed(kit: Kit, spot: Spot, width: float, height: float, content: str) -> N
         if mounted:
             face.put(plate(loop), kit.white())
         face.at(z=0.001).put(plate(loop * (kit.between(0.55, 0.85) if mounted else 1)), kit.picture())
-    if content == "mirror" or kit.chance(0.2):
+    elif content == "panel":
+        face.put(plate(loop), decoys.panel_face(kit))
+    if content in {"mirror", "panel"} or kit.chance(0.2):
         spot.attract(viewing_distance(width, height))
 
 
@@ -98,7 +101,10 @@ def window(kit: Kit, spot: Spot, width: float, height: float) -> None:
         casing(kit, spot, width, height)
     glazing(kit, spot.at(z=-kit.between(0.03, 0.11)), width, height, kit.trim if kit.chance(0.7) else kit.metal())
     spot.at(z=0.22).light(width * height * kit.between(0.3, 1.5), (width, height, 0), (0, 0, 1), daylight=True)
-    if kit.chance(0.35):
+    if kit.tricky and kit.chance(0.6):
+        decoys.window_cover(kit, spot, width, height)
+        spot.attract(viewing_distance(width, height))
+    elif kit.chance(0.35):
         slat, pitch, tilt = (
             replace(kit.white(), glow=kit.between(0, 0.4)),
             kit.between(0.03, 0.07),
@@ -119,7 +125,7 @@ def door_leaf(kit: Kit, spot: Spot, width: float, height: float) -> None:
         glazing(kit, spot, width, height, kit.trim)
     else:
         spot.fill(kit.trim, centred(width), centred(height), (-0.02, 0.02))
-        if kit.chance(0.1):
+        if kit.chance(0.25 if kit.tricky else 0.1):
             framed(kit, spot.at(z=0.02), width * kit.between(0.45, 0.7), height * 0.7, "mirror")
         elif kit.chance(0.6):
             for x in (centred(width * 0.3, side * width * 0.2) for side in (-1, 1)):
@@ -135,5 +141,5 @@ def doorway(kit: Kit, spot: Spot, width: float, height: float) -> None:
     if width < 1.05 and kit.chance(0.7):
         swing = kit.between(0.8, 1.9) * kit.pick([-1, 1]) if kit.chance(0.55) else 0
         door_leaf(kit, spot.at(-width / 2, z=-0.03, yaw=swing).at(width / 2), width, height)
-    if kit.chance(0.5):
+    if kit.tricky or kit.chance(0.5):
         spot.attract(viewing_distance(width, height))

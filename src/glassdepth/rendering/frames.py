@@ -12,7 +12,7 @@ from glassdepth.datasets.frames import claim_folder, frame_path, write_frame
 from glassdepth.datasets.parallel import map_in_processes
 from glassdepth.datasets.sample import Sample
 from glassdepth.rendering.assets import Assets, find_assets
-from glassdepth.rendering.kit import Kit
+from glassdepth.rendering.kit import Kit, Style
 from glassdepth.rendering.layout import build_stage
 from glassdepth.rendering.sensor import sensor_depth
 from glassdepth.rendering.tracer import trace
@@ -24,8 +24,8 @@ SKY_DEPTH_M = 1000.0
 
 
 class Scene:
-    def __init__(self, number: int, assets: Assets, busy: bool = False) -> None:
-        self._kit = Kit(np.random.default_rng([0, number]), assets, busy)
+    def __init__(self, number: int, assets: Assets, style: Style = "plain") -> None:
+        self._kit = Kit(np.random.default_rng([0, number]), assets, style)
         self.stage = build_stage(self._kit)
         self.world = World(self.stage)
 
@@ -56,24 +56,24 @@ _assets_at = cache(find_assets)
 
 
 def _render_scene(
-    seeds: list[int], out: Path, asset_paths: tuple[Path, ...], size: tuple[int, int], busy: bool
+    seeds: list[int], out: Path, asset_paths: tuple[Path, ...], size: tuple[int, int], style: Style
 ) -> list[int]:
-    scene = Scene(scene_of(seeds[0]), _assets_at(asset_paths), busy)
+    scene = Scene(scene_of(seeds[0]), _assets_at(asset_paths), style)
     for seed in seeds:
         write_frame(seed_path(out, seed), scene.render(seed, *size))
     return seeds
 
 
 def render_frames(
-    out: Path, seeds: range, asset_paths: Sequence[Path], size: tuple[int, int], workers: int, busy: bool = False
+    out: Path, seeds: range, asset_paths: Sequence[Path], size: tuple[int, int], workers: int, style: Style = "plain"
 ) -> Iterator[int]:
     """Render the seeds that `out` lacks. Yields each seed once its frame is there."""
     assets = _assets_at(tuple(asset_paths))
     counts = {kind: len(found) for kind, found in vars(assets).items()}
-    claim_folder(out, {"size": list(size), "assets": counts, **({"busy": True} if busy else {})})
+    claim_folder(out, {"size": list(size), "assets": counts, **({} if style == "plain" else {style: True})})
     missing = [seed for seed in seeds if not seed_path(out, seed).exists()]
     yield from set(seeds) - set(missing)
     scenes = [list(group) for _, group in groupby(missing, scene_of)]
-    job = partial(_render_scene, out=out, asset_paths=tuple(asset_paths), size=size, busy=busy)
+    job = partial(_render_scene, out=out, asset_paths=tuple(asset_paths), size=size, style=style)
     # Building a scene is serial Python, so a process a core beats threads within one tracer.
     yield from chain.from_iterable(map_in_processes(job, scenes, workers))

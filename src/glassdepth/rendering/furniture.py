@@ -1,13 +1,13 @@
 """Procedural furniture. A piece is centred in x, stands on y = 0 and reaches from z = 0 to its depth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
 
-from glassdepth.rendering import fittings, objects, openwork
+from glassdepth.rendering import decoys, fittings, objects, openwork, structure
 from glassdepth.rendering.kit import Kit
 from glassdepth.rendering.patterns import noise
 from glassdepth.rendering.shapes import BALL, BOX, CUSHION, CYLINDER, PANE, lathe, surface
@@ -40,6 +40,8 @@ def _legs(spot: Spot, material: Material, width: float, height: float, depth: fl
 def cupboard(kit: Kit, spot: Spot, width: float, height: float, depth: float, mirrored: float = 0.0) -> None:
     """A carcass with doors or drawers."""
     body, handle, plinth = kit.joinery(), kit.metal(), 0.08 * (depth > 0.36)
+    if kit.tricky and kit.chance(0.08):
+        body = replace(handle, roughness=kit.between(0.25, 0.5))
     spot.fill(body, centred(width), (plinth, height), (0, depth - 0.02))
     spot.fill(body, centred(width - 0.04), (0, plinth + 0.01), (0, depth - 0.07))
     drawers, panelled = height < 1.4 and depth > 0.36 and kit.chance(0.45), kit.chance(0.5)
@@ -115,6 +117,9 @@ def shelves(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> 
                 spot.fill(kit.pick(covers), x, (low, top), (0.02, depth * kit.between(0.7, 0.95)))
     if kit.chance(0.15):
         fittings.glazing(kit, spot.at(y=height / 2, z=depth + 0.02), width, height, body)
+    elif kit.tricky:
+        for x in _cells(centred(width), kit.between(0.35, 1), 0):
+            fittings.border(spot, body, x, (0, height), (0.02, depth + 0.004), 0.02)
 
 
 def rack(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
@@ -135,6 +140,11 @@ def chair(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> No
     _legs(spot, body, width, 0.43, depth, 0.035)
     spot.fill(kit.pick([body, kit.fabric()]), centred(width), (0.41, 0.48), (0, depth), CUSHION)
     spot.fill(body, centred(width), (height - 0.1, height), (0, 0.035))
+    if kit.tricky and kit.chance(0.4):
+        decoys.woven_back(kit, spot, width, height, body)
+        return
+    if kit.tricky and kit.chance(0.4):
+        spot.fill(kit.fabric(), centred(width), (0.45, height + 0.1), (-0.04, 0.06), CUSHION)
     for x in _cells(centred(width), kit.pick([0.09, 0.2, 1]), 0.025):
         spot.fill(body, x, (0.45, height - 0.05), (0.005, 0.03))
 
@@ -159,16 +169,20 @@ def table(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> No
     top = _table(kit, spot, width, height, depth, kit.glass() if kit.chance(0.18) else kit.joinery())
     objects.scatter(kit, top, centred(width * 0.75), centred(depth * 0.7), 9)
     top.attract((1.2, 2.8))
+    if kit.tricky and kit.chance(0.35):
+        kit.pick([openwork.bouquet, openwork.bouquet, openwork.plant])(kit, top, kit.between(0.3, 0.8))
 
 
 def _seat_along(kit: Kit, spot: Spot, width: float, depth: float, sides: list[int]) -> None:
     prop, seed = kit.prop("(living room|office|kitchen): .*(?<!arm)chair", 1.2), kit.count(0, 2**30)
+    if kit.tricky and kit.chance(0.5):
+        prop = None
     for side in sides:
         for x in _cells(centred(width), 0.7):
             seat = spot.at(fmean(x), z=depth / 2 + side * (depth / 2 + kit.between(-0.05, 0.25)))
             seat, same = (
                 seat.at(yaw=np.pi * (side > 0) + kit.between(-0.4, 0.4)),
-                Kit(np.random.default_rng(seed), kit.assets),
+                Kit(np.random.default_rng(seed), kit.assets, "tricky" if kit.tricky else "plain"),
             )
             if prop:
                 same.place(prop, seat)
@@ -236,7 +250,7 @@ def shower(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> N
     spot.fill(kit.tiles(), centred(width), (0, height), (0, 0.012))
     fittings.border(spot.at(lean=np.pi / 2), kit.white(), centred(width), (0, depth), (-rim, 0), 0.08)
     front = spot.at(z=depth - 0.04)
-    if kit.chance(0.5):
+    if kit.chance(0.3 if kit.tricky else 0.5):
         fittings.glazing(kit, front.at(y=(height + rim) / 2), width, height - rim, kit.metal())
     else:
         objects.cloth(kit, front, (-width / 2, width * kit.between(-0.2, 0.5)), (0.2, height), kit.fabric())
@@ -308,6 +322,11 @@ PIECES = {
     "railing": Piece(openwork.railing, (1.0, 2.8), (0.85, 1.3), (0.1, 0.1), mirror_above=0),
     "rack": Piece(rack, (0.6, 1.6), (0.9, 2.1), (0.3, 0.55)),
     "sideboard": Piece(sideboard, (0.6, 1.6), (0.5, 0.95), (0.4, 0.9), mirror_above=0.5),
+    "voile": Piece(decoys.hanging_voile, (0.7, 2.2), (2.3, 3.2), (0.12, 0.12), mirror_above=0),
+    "stairs": Piece(structure.stairs, (2.2, 3.4), (1.8, 2.6), (0.8, 1.1), mirror_above=0),
+    "column": Piece(structure.column, (0.3, 0.7), (5.5, 5.5), (0.7, 0.7), mirror_above=0),
+    "aisle": Piece(structure.aisle, (2.0, 6.0), (1.3, 2.4), (0.5, 0.8), mirror_above=0),
+    "low wall": Piece(block, (1.0, 2.6), (0.9, 1.5), (0.06, 0.2), mirror_above=0),
     "person": Piece(None, props="characters: (holding |mannequin )?(male|female|boy|girl)"),
     "oddment": Piece(None, props="^(?!doors|vehicles|exterior|characters|lights|stair)"),
 }

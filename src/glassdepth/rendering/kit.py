@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -14,14 +14,24 @@ from glassdepth.rendering.patterns import VARIANTS, pattern
 from glassdepth.rendering.stage import Colour, Kind, Material, Spot
 
 T = TypeVar("T")
+Style = Literal["plain", "busy", "tricky"]
 
 
 @dataclass
 class Kit:
     rng: np.random.Generator
     assets: Assets
-    busy: bool = False
-    """Draw more patterns, openwork and mirrors, and put more things near the camera."""
+    style: Style = "plain"
+
+    @property
+    def busy(self) -> bool:
+        """Draw more patterns, openwork and mirrors, and put more things near the camera."""
+        return self.style != "plain"
+
+    @property
+    def tricky(self) -> bool:
+        """Be busy, and add look-alikes of glass and mirrors, and larger spaces."""
+        return self.style == "tricky"
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
@@ -84,6 +94,9 @@ class Kit:
         """What furniture and frames are made of. Pieces in one room often match."""
         if self.chance(0.35):
             return self.trim
+        if self.tricky and self.chance(0.2):
+            polished = self.patterned("wood", self.pick([(0.05, 0.012, 0.007), (0.012, 0.01, 0.01)]), 1.4, coat=1)
+            return replace(polished, roughness=self.between(0.02, 0.15))
         return self.pick([self.wood, self.wood, self.wood, self.white, self.white, self.plastic])()
 
     @cached_property
@@ -97,6 +110,8 @@ class Kit:
         return Material(colour=self.colour(0.2, 0.7), texture=texture, tile_m=self.between(0.3, 1.2))
 
     def wall(self) -> Material:
+        if self.tricky and self.chance(0.2):
+            return self.pick([self.stone, self.masonry, self.wood, self.plastic, self.white])()
         if self.chance(0.04):
             return self.patterned(self.pick(["stripes", "blotches"]), self.colour(0.2, 0.85), 0.5)
         return self.pick([self.masonry, self.tiles, self.wood])() if self.chance(0.12) else self.paint()
@@ -116,6 +131,8 @@ class Kit:
         return Material(colour=self.colour(0.2, 0.8), texture=texture, roughness=0.05, coat=self.pick([0, 0, 1]))
 
     def packet(self) -> Material:
+        if self.tricky and self.chance(0.5):
+            return self.patterned(self.pick(["collage", "painting"]), (0.85, 0.85, 0.85), 0, coat=0.5)
         return self.patterned(self.pick(["print", "print", "print", "blotches"]), (0.85, 0.85, 0.85), 0, coat=0.5)
 
     def mirror(self) -> Material:

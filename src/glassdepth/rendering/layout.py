@@ -1,6 +1,6 @@
 """Whole scenes: which kind of place, what stands in it, and what lies beyond its doors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -75,6 +75,26 @@ PLANS = {
         0.13, (3.0, 5.0), (3.0, 5.5), "laid table,desk,shelves,dresser,chair,oddment", "laid table,laid table,chair"
     ),
 }
+_TRICKY_PLANS = {
+    **{name: replace(plan, share=plan.share / 2) for name, plan in PLANS.items()},
+    "family room": Plan(
+        0.25,
+        (4.0, 7.0),
+        (5.0, 9.0),
+        "shelves,kitchen,sofa,stairs,dresser,shelves,appliance,pillar,lamp,dresser,nightstand",
+        "dining set,island,sofa,coffee table,dining set,sofa,low wall,chair,chair,person",
+    ),
+    "store": Plan(
+        0.08, (5.0, 10.0), (7.0, 15.0), "aisle,aisle,shelves,aisle", "aisle,aisle,column,rack,sideboard,person,person"
+    ),
+    "hall": Plan(
+        0.12,
+        (6.0, 11.0),
+        (7.0, 14.0),
+        "shelves,stairs,sofa,dresser,shelves,standing mirror,desk,lamp",
+        "dining set,column,sofa,desk,low wall,coffee table,voile,sideboard,chair,lamp,person",
+    ),
+}
 OUTDOOR_SHARE = 0.025
 _HUNG = ["picture"] * 8 + ["mirror"] * 2 + ["shelf", "shelf", "switch", "switch", "screen", "towel", "empty"]
 
@@ -86,8 +106,9 @@ def build_stage(kit: Kit) -> Stage:
     if kit.chance(OUTDOOR_SHARE):
         _street(kit, Spot(stage))
         return stage
-    shares = np.array([plan.share for plan in PLANS.values()])
-    plan = list(PLANS.values())[kit.rng.choice(len(shares), p=shares / shares.sum())]
+    plans = list((_TRICKY_PLANS if kit.tricky else PLANS).values())
+    shares = np.array([plan.share for plan in plans])
+    plan = plans[kit.rng.choice(len(shares), p=shares / shares.sum())]
     width, depth = kit.between(*plan.width_m), kit.between(*plan.depth_m)
     room = Room(kit, Spot(stage), width, kit.between(2.35, 2.8 + 0.012 * width * depth), depth)
     stage.camera_area = centred(width - 0.3), centred(depth - 0.3)
@@ -106,11 +127,11 @@ def build_stage(kit: Kit) -> Stage:
 
 def _doors(kit: Kit, room: Room, wall: Wall) -> None:
     for _ in range(1 + int(wall.length / 4)):
-        wide = wall.length > 3 and kit.chance(0.4)
+        wide = wall.length > 3 and kit.chance(0.65 if kit.tricky else 0.4)
         width = kit.between(1.1, 2.4) if wide else kit.between(0.7, 0.95)
-        y = (kit.between(0.9, 1.1) if wide and kit.chance(0.25) else 0, kit.between(2.0, 2.2))
+        y = (kit.between(0.9, 1.1) if wide and kit.chance(0.45 if kit.tricky else 0.25) else 0, kit.between(2.0, 2.2))
         if spot := room.open_wall(wall, width, y):
-            if wide and kit.chance(0.35):
+            if wide and kit.chance(0.12 if kit.tricky else 0.35):
                 fittings.glazing(kit, spot.at(z=-0.05), width, y[1] - y[0], kit.trim)
             else:
                 fittings.doorway(kit, spot, width, y[1] - y[0])
@@ -132,7 +153,10 @@ def _decorate(kit: Kit, room: Room, plan: Plan) -> None:
     if kit.busy:
         extras = range(kit.count(1, 2 + int(room.width * room.depth / 5)))
         wanted[2:2] = [(kit.pick(_BUSY_PIECES), plan.tiled or kit.chance(0.25)) for _ in extras]
-        room.hang("mirror")
+        for what in ["panel", "panel", kit.pick(["mirror", "panel"])] if kit.tricky else ["mirror"]:
+            room.hang(what)
+        if kit.tricky and kit.chance(0.2):
+            wanted.insert(2, ("voile", kit.chance(0.5)))
         if kit.chance(0.35):
             openwork.chandelier(kit, room.anywhere().at(y=room.height))
     for rank, (name, against_wall) in enumerate(wanted):
@@ -152,12 +176,14 @@ def _decorate(kit: Kit, room: Room, plan: Plan) -> None:
 
 def _neighbour(kit: Kit, wall: Wall, height: float) -> None:
     """The sparser room that is seen through a wall's doors."""
-    depth = kit.between(1.2, 4.5)
+    depth = kit.between(1.2, 6 if kit.tricky else 4.5)
     room = Room(kit, wall.spot.at(z=-WALL_M - depth / 2), wall.length, height, depth)
     del room.walls[2]
     for name in ("dresser", "shelves", "sofa", "chair", "kitchen", "clothes"):
         if kit.chance(0.7 if kit.busy else 0.4):
             room.furnish(PIECES[name], against_wall=True)
+    for name in ("dining set", "sofa", "lamp", "pot plant") if kit.tricky else ():
+        room.furnish(PIECES[name], against_wall=False)
     for _ in range(3):
         room.hang("picture")
     subjects = room.spot.stage.subjects

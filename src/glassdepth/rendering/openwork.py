@@ -67,8 +67,19 @@ def plant(kit: Kit, spot: Spot, height: float) -> None:
         crown.put(_leaves(kit, stems[:, -2:].reshape(-1, 3).repeat(6, 0), 0.04), Material(colour=kit.colour(1, 0.7)))
 
 
+def bouquet(kit: Kit, spot: Spot, height: float) -> None:
+    """A vase under a dense head of leaves and flowers."""
+    radius = height * kit.between(0.08, 0.16)
+    vase = lathe([(0.7 * radius, 0), (radius, 0.15 * height), (0.6 * radius, 0.4 * height)], segments=12)
+    spot.put(vase, kit.pick([kit.plastic, kit.white, kit.metal])())
+    reach = height * kit.rng.uniform((0.12, 0.1, 0.12), (0.28, 0.2, 0.28))
+    for colour in [(0.03, kit.between(0.05, 0.2), 0.02)] * 2 + [kit.colour(1, 0.4), kit.colour(1, 0.7)]:
+        places = (0, 0.65 * height, 0) + reach * kit.rng.normal(size=(kit.count(15, 90), 3)).clip(-1.4, 1.4)
+        spot.put(_leaves(kit, places, height * kit.between(0.06, 0.2)), Material(colour=colour))
+
+
 def floor_plant(kit: Kit, spot: Spot, _width: float, height: float, depth: float) -> None:
-    plant(kit, spot.at(z=depth / 2), height)
+    (bouquet if kit.tricky and kit.chance(0.2) else plant)(kit, spot.at(z=depth / 2), height)
 
 
 def railing(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:

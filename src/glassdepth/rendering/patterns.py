@@ -91,9 +91,38 @@ def _print(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(image) / 255
 
 
+def _weave(rng: np.random.Generator) -> np.ndarray:
+    """Threads, with dark holes between them."""
+    waves = np.cos(2 * np.pi * rng.integers(10, 28) * np.stack([_U, _V]))
+    return (1 - 2 * (waves.min(0) - rng.uniform(-0.7, 0)).clip(0)).clip(0)
+
+
+def _scribbles(rng: np.random.Generator) -> np.ndarray:
+    strokes = (np.abs(noise(rng, 1.3)) < 0.08) & (noise(rng, 2) > rng.uniform(0.3, 3))
+    return np.where(strokes[..., None], _colours(rng, 1) / 2, 1.0)
+
+
+def _collage(rng: np.random.Generator) -> np.ndarray:
+    """Many small rectangles, as of notes, snapshots, spines and packets."""
+    sheet, largest = np.ones((TEXTURE_PX, TEXTURE_PX, 1)) * _colours(rng, 1), rng.integers(15, 70)
+    for colour in _colours(rng, int(rng.uniform(1, 8) * (TEXTURE_PX / largest) ** 2)):
+        (top, left), (height, width) = rng.integers(0, TEXTURE_PX, 2), rng.integers(3, largest, 2)
+        sheet[top : top + height, left : left + width] = colour
+    return sheet * (1 + rng.uniform(0, 0.15) * noise(rng, 1))[..., None]
+
+
+def _painting(rng: np.random.Generator) -> np.ndarray:
+    """Soft fields of colour, which resemble a blurred reflection."""
+    falloff, stretch = rng.uniform(1.3, 2.4), rng.choice([0.3, 1, 1, 3])
+    shares = np.exp(rng.uniform(1, 5) * np.dstack([noise(rng, falloff, stretch) for _ in range(5)]))
+    return shares @ _colours(rng, 5) / shares.sum(2, keepdims=True)
+
+
+# A maker's place in this list seeds it, so new ones go at the end.
+_MAKERS = [_plaster, _speckle, _marble, _wood, _planks, _tiles, _stripes, _blotches, _print]
+_MAKERS += [_weave, _scribbles, _collage, _painting]
 PATTERNS: dict[str, Callable[[np.random.Generator], np.ndarray]] = {
-    maker.__name__.lstrip("_"): maker
-    for maker in (_plaster, _speckle, _marble, _wood, _planks, _tiles, _stripes, _blotches, _print)
+    maker.__name__.lstrip("_"): maker for maker in _MAKERS
 }
 
 

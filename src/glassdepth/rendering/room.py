@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from glassdepth.rendering import fittings, objects
+from glassdepth.rendering import fittings, objects, structure
 from glassdepth.rendering.fittings import WALL_M
 from glassdepth.rendering.furniture import Piece, cupboard
 from glassdepth.rendering.kit import Kit
@@ -135,12 +135,13 @@ class Room:
         if width < 1.1 and kit.chance(0.2):
             cupboard(kit, wall.spot.at(middle, low), width, height, 0.13, mirrored=1)
         else:
-            fittings.framed(kit, wall.spot.at(middle, low + height / 2, 0.004), width, height, "mirror")
+            content = "panel" if kit.tricky and kit.chance(0.25) else "mirror"
+            fittings.framed(kit, wall.spot.at(middle, low + height / 2, 0.004), width, height, content)
 
     def hang(self, what: str) -> None:
-        """Put a mirror, picture, empty frame, screen, towel, shelf or switch on a wall."""
+        """Put a mirror, picture, panel, empty frame, screen, towel, shelf or switch on a wall."""
         kit, wall = self.kit, self.kit.pick(self.walls)
-        largest = {"mirror": 1.7, "picture": 1.1, "towel": 0.6, "switch": 0.12}.get(what, 1.2)
+        largest = {"mirror": 1.7, "panel": 1.9, "picture": 1.1, "towel": 0.6, "switch": 0.12}.get(what, 1.2)
         width, height = largest * kit.between(0.25, 1), largest * kit.between(0.3, 1)
         y = centred(height, min(kit.between(1.15, 1.8), self.height - height / 2 - 0.05))
         if (x := wall.claim(kit, width + 0.05, y)) is None:
@@ -170,6 +171,8 @@ class Room:
         self.spot.fill(kit.tiles() if tiled else kit.floor(), x, (-0.1, 0), z)
         ceiling = kit.patterned(kit.pick(["plaster"] * 4 + ["tiles"]), kit.colour(0.1, 0.85), 2.5)
         self.spot.fill(ceiling, x, (self.height, self.height + 0.1), z)
+        if kit.tricky and kit.chance(0.6 if self.height > 3 else 0.12):
+            structure.overhead(kit, self.spot.at(y=self.height), self.width, self.depth)
         shape, size = kit.pick([BALL, CYLINDER, BOX]), kit.between(0.15, 0.55)
         drop = kit.between(0.2, 0.6) if shape is BALL and kit.chance(0.5) else 0
         for _ in range(min(3, 1 + int(self.width * self.depth / 12))):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassdepth.rendering.patterns import noise
-from glassdepth.rendering.stage import Kind
+from glassdepth.rendering.stage import Kind, is_tom
 from glassdepth.rendering.world import World
 
 _RANGE_M = 12.0
@@ -20,7 +20,7 @@ def sensor_depth(world: World, position: np.ndarray, rays: np.ndarray, rng: np.r
     for _ in range(_MAX_PASSES):
         distance, kind, normal = world.probe(origins, directions)
         depth_m[travelling] += np.where(distance > 0, distance, np.inf)
-        goes_on = (distance > 0) & (kind >= Kind.MIRROR)
+        goes_on = (distance > 0) & is_tom(kind)
         origins = origins + directions * distance[:, None]
         normal[kind != Kind.MIRROR] = 0
         bounce = 2 * (directions * normal).sum(1, keepdims=True) * normal

@@ -14,13 +14,19 @@ Colour = tuple[float, float, float]
 
 
 class Kind(IntEnum):
-    """How a surface scatters light. MIRROR and the kinds after it are ToM."""
+    """How a surface scatters light. THIN_GLASS and the kinds after it let light through."""
 
     OPAQUE = 0
     METAL = 1
     MIRROR = 2
     THIN_GLASS = 3
     SOLID_GLASS = 4
+    SHEER = 5
+    """Voile, cane and mesh: seen through by their holes, so not ToM."""
+
+
+def is_tom(kinds: np.ndarray) -> np.ndarray:
+    return (kinds >= Kind.MIRROR) & (kinds != Kind.SHEER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,7 @@ class Material:
     """Size of one repeat of a texture that is projected on the surface; 0 uses the mesh's own uv."""
     roughness: float = 0.0
     coat: float = 0.0
-    """Strength of an opaque surface's varnish, or the share of a ToM surface that dirt covers."""
+    """Strength of an opaque surface's varnish, or the share of another that dirt or threads cover."""
     glow: float = 0.0
 
 

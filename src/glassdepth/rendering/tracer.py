@@ -88,7 +88,7 @@ def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
     """Follow each path to its next surface, gather the light there and choose where it goes on."""
     random, incoming = path.random, path.direction
     hit = world.intersect(path.origin, incoming)
-    opaque, metal, mirror, thin, solid = (hit.found & (hit.kind == int(kind)) for kind in Kind)
+    opaque, metal, mirror, thin, solid, sheer = (hit.found & (hit.kind == int(kind)) for kind in Kind)
     glass, sharp = thin | solid, ~path.scattered
     point = path.origin + incoming * hit.distance
     albedo = hit.colour * hit.texel
@@ -107,7 +107,10 @@ def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
     reflects = path.lot < chance
     lot = dr.select(reflects, path.lot / chance, (path.lot - chance) / (1 - chance))
 
+    # Threads hide more of what is behind them when seen aslant, which is what shows a curtain's folds.
+    covered = 1 - dr.power(1 - hit.coat * dr.mean(hit.texel), 1 / dr.maximum(cosine, 0.2))
     matte = dr.select(opaque, albedo, dr.select(metal, 0.15 * albedo, 0.6 * hit.coat * hit.texel))
+    matte = dr.select(sheer, covered * hit.colour, matte)
     shine = dr.select(metal, 0.5 * albedo, dr.select(opaque, 0.04 * hit.coat, dr.select(solid | thin, 0.004, 0)))
     lit = opaque | metal | (hit.found & (hit.coat > 0))
     irradiance, toward_light = lights.sample(world, point + hit.flat_normal * _OFFSET_M, hit.normal, random, lit)
@@ -116,20 +119,22 @@ def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
     sky = lights.sky(incoming)
     light = dr.select(hit.found, light, dr.select(sharp, sky, dr.minimum(sky, 1)))
 
-    guides = sharp & (opaque | metal | ~hit.found)
-    guide = dr.select(hit.found, albedo, sky / (1 + sky))
+    guides = sharp & (opaque | metal | sheer | ~hit.found)
+    guide = dr.select(hit.found, dr.select(sheer, matte, albedo), sky / (1 + sky))
     diffuses = opaque & ~reflects
     bounces = reflects | mirror | metal
     refracted = dr.normalize(ratio * incoming + (ratio * cosine + cosine_out) * facet)
     through = dr.select(solid, refracted, dr.normalize(incoming + ball * hit.roughness))
     outgoing = dr.select(
-        bounces, incoming + 2 * cosine * facet, dr.select(glass, through, dr.normalize(hit.normal + 0.999 * ball))
+        bounces,
+        incoming + 2 * cosine * facet,
+        dr.select(glass | sheer, through, dr.normalize(hit.normal + 0.999 * ball)),
     )
     gain = dr.select(
         reflects, mi.Color3f(fresnel / chance), dr.select(opaque | metal, albedo, hit.colour * (1 - hit.coat))
     )
     gain *= dr.select(reflects | ~(glass | varnished), 1, (1 - fresnel) / (1 - chance))
-    gain = dr.select(diffuses, gain / _SURVIVAL, gain)
+    gain = dr.select(diffuses, gain / _SURVIVAL, dr.select(sheer, mi.Color3f(1 - covered), gain))
     ends = ~hit.found | (opaque & path.scattered) | (diffuses & (lot > _SURVIVAL)) | (path.segments >= _MAX_SEGMENTS)
     return (
         _Path(

@@ -11,7 +11,7 @@ from glassdepth.geometry.camera import Camera
 from glassdepth.rendering.backend import mi
 from glassdepth.rendering.kit import Kit
 from glassdepth.rendering.patterns import noise
-from glassdepth.rendering.stage import Kind, Stage, Subject
+from glassdepth.rendering.stage import Kind, Stage, Subject, is_tom
 from glassdepth.rendering.world import World
 
 LIGHTS = 6
@@ -51,7 +51,7 @@ def choose_view(kit: Kit, stage: Stage, world: World, width: int, height: int) -
     origins = np.repeat([position for position, _ in poses], len(probe), axis=0)
     depth, kinds, _ = world.probe(origins, np.concatenate([probe @ to_world.T for _, to_world in poses]))
     depth, kinds = np.where(depth > 0, depth, 100).reshape(_CANDIDATES, -1), kinds.reshape(_CANDIDATES, -1)
-    tom = (kinds >= Kind.MIRROR).mean(1)
+    tom = is_tom(kinds).mean(1)
     disparity = 1 / depth
     # A plane's disparity has no second difference, so this is the share of the view that is not bare wall or floor.
     grid = disparity.reshape(_CANDIDATES, _PROBE_PX, _PROBE_PX)
@@ -67,7 +67,7 @@ def choose_view(kit: Kit, stage: Stage, world: World, width: int, height: int) -
         tom < 0.55,
         0.5 * (tom > (0.03 if subjects else -1)),
     ]
-    if kit.busy and subjects and kit.chance(0.6):
+    if kit.busy and subjects and kit.chance(0.25 if kit.tricky else 0.6):
         merits.append(-10 * np.abs((kinds == Kind.MIRROR).mean(1) - kit.between(0.05, 0.5)))
     elif kit.busy and not near:
         # Something close in the upper two thirds of the view, where it cannot be the floor.
@@ -113,6 +113,9 @@ def choose_lighting(kit: Kit, stage: Stage) -> Lighting:
     (left, right), (back, front) = stage.camera_area
     surface_m2 = 2 * (right - left) * (front - back) + 5 * (right - left + front - back) + 10
     ambient = np.full(3, 0.15) if stage.outdoors else lamps[:, 3].sum(0) / surface_m2 * kit.between(0.3, 1.5)
+    if kit.tricky and kit.chance(0.3):
+        # A room lit by a lamp or two has deep shadows, and dark gloss is easily taken for glass.
+        ambient *= kit.between(0.1, 0.5)
     sky = _photographed_sky(kit.pick(kit.assets.skies)) if kit.assets.skies else _painted_sky(kit.count(0, 7))
     return Lighting(lamps, ambient, sky, day * (0.4 if stage.outdoors else kit.between(0.4, 2.5)), kit.rng.random())
 

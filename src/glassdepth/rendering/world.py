@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassdepth.rendering.backend import dr, mi
-from glassdepth.rendering.stage import TEXTURE_PX, Kind, Material, Stage
+from glassdepth.rendering.stage import TEXTURE_PX, Kind, Material, Stage, is_tom
 
 # Mitsuba's array types only exist once a variant is set, so annotations cannot name them.
 Lanes = Any
@@ -140,4 +140,4 @@ class World:
     def first_surface(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distance as `probe` gives it, and whether the surface is ToM."""
         distance, kind, _ = self.probe(origins, directions)
-        return distance, kind >= Kind.MIRROR
+        return distance, is_tom(kind)

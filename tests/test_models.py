@@ -25,6 +25,7 @@ from glassdepth.model.original import published_config
 from glassdepth.model.preprocessing import Preprocessing
 from glassdepth.model.source import resolve
 from glassdepth.model.torch_engine import TorchEngine
+from glassdepth.model.winograd import use_winograd
 
 TO_ORIGINAL = [
     (r"backbone\.embeddings\.position_embeddings", "pretrained.pos_embed"),
@@ -180,11 +181,26 @@ def test_an_adapter_takes_a_width_that_its_heads_would_not_divide():
 def test_int8_is_close_to_float_and_is_used_only_when_asked_for(tiny, tiny_model):
     quantised = glassdepth.load(tiny_model, device="cpu", precision="int8")
     assert "int8" in quantised.device and "int8" not in tiny.device
-    for image in (picture(150, 70), picture().point(lambda level: 8 * level)):
+    # One size for the trunk that takes any, and two for those that were compiled for one.
+    for image in (picture(150, 70), picture(48, 64), picture().point(lambda level: 8 * level)):
         exact, rounded = (model.predict(image).disparity.ravel() for model in (tiny, quantised))
         assert np.corrcoef(exact, rounded)[0, 1] > 0.99 and not np.array_equal(exact, rounded)
+    assert len(quantised._engine._blobs) == 4
     with pytest.raises(GlassdepthError, match="auto, float, int8"):
         glassdepth.load(tiny_model, precision="int4")
+
+
+@pytest.mark.skipif(not torch.backends.nnpack.is_available(), reason="this PyTorch has no NNPACK")
+@pytest.mark.parametrize("size", [(1, 1), (5, 23), (24, 16)])
+def test_winograd_convolutions_give_what_plain_ones_do(size):
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(*(torch.nn.Conv2d(64, 64, 3, stride, 1) for stride in (1, 2, 1)))
+    maps = torch.randn(1, 64, *size).to(memory_format=torch.channels_last)
+    with torch.inference_mode():
+        expected = network(maps)
+        use_winograd(network)
+        torch.testing.assert_close(network(maps), expected, atol=1e-4, rtol=0)
+    assert [isinstance(layer, torch.nn.Conv2d) for layer in network] == [False, True, False]
 
 
 def test_calls_that_queue_up_are_batched_by_shape_and_each_gets_its_own_answer():

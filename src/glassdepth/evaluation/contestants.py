@@ -29,6 +29,8 @@ class Answer:
 class Contestant:
     name: str
     answer: Callable[[Entry, Sample], Answer]
+    predictor: Predictor | None = None
+    """The model behind the answers, which knows how many of them to have under way."""
 
 
 def _photo_of(sample: Sample) -> Path | np.ndarray:
@@ -58,7 +60,7 @@ def from_model(predictor: Predictor, brackets: Sequence[Entry] = ()) -> Contesta
             return fused(entry.scene)
 
     name = predictor.source.name + (f" mending {predictor.base.source.name}" if predictor.base else "")
-    return Contestant(name + (" + fusion" if brackets else ""), answer)
+    return Contestant(name + (" + fusion" if brackets else ""), answer, None if brackets else predictor)
 
 
 def from_files(folder: Path, quantity: Quantity, entries: Sequence[Entry]) -> Contestant:
@@ -99,7 +101,7 @@ def from_repair(predictor: Predictor) -> Contestant:
         with naming_errors(entry.name):
             return Answer(predictor.repair(sample.photo(), sensor_m, camera=sample.camera).depth_m, "depth")
 
-    return Contestant(f"repair by {predictor.source.name}", answer)
+    return Contestant(f"repair by {predictor.source.name}", answer, predictor)
 
 
 def _filled(entry: Entry, sample: Sample) -> Answer:

@@ -78,7 +78,8 @@ def evaluate(entries: Sequence[Entry], contestant: Contestant, protocol: Protoco
 
     result = Result(contestant.name)
     worst: list[tuple[tuple[bool, float], str, np.ndarray]] = []
-    for entry, outcome in track(overlapped(one, entries), contestant.name, len(entries)):
+    outcomes = (contestant.predictor.overlapped if contestant.predictor else overlapped)(one, entries)
+    for entry, outcome in track(outcomes, contestant.name, len(entries)):
         scores, sample, comparison = outcome.result()
         result.rows[entry.name] = scores
         badness = ("tom" in scores, scores.get("tom", scores.get("all", {})).get("abs_rel", 0.0))

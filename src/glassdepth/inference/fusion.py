@@ -26,6 +26,7 @@ def _load_vae(repository: str, device: str) -> tuple[Any, Any]:
     import torch
 
     from glassdepth.model.hardware import has_native_bf16
+    from glassdepth.model.winograd import use_winograd
 
     with needs_extra("fuse"):
         from diffusers import AutoencoderKL
@@ -33,9 +34,16 @@ def _load_vae(repository: str, device: str) -> tuple[Any, Any]:
     folder = fetch(repository, instead="download it another way and name its folder in GLASSDEPTH_VAE")
     with naming_errors(repository):
         vae = AutoencoderKL.from_pretrained(folder, use_safetensors=True)
-    vae.to(device, memory_format=torch.channels_last)
     # fp16 may overflow on blown highlights.
-    return vae, torch.autocast(vae.device.type, torch.bfloat16, enabled=has_native_bf16(device))
+    bf16 = has_native_bf16(device)
+    if device == "cpu" and not bf16 and torch.backends.nnpack.is_available():
+        use_winograd(vae)
+    else:
+        vae.to(device, memory_format=torch.channels_last)
+    for layer in vae.modules():
+        if isinstance(layer, torch.nn.SiLU):
+            layer.inplace = True
+    return vae, torch.autocast(vae.device.type, torch.bfloat16, enabled=bf16)
 
 
 def _shrunk_shots(shots: Sequence[PhotoSource], working_px: int) -> Iterator[Photo]:

@@ -18,8 +18,17 @@ from glassdepth.model.openvino_import import ov
 from glassdepth.model.source import ModelSource
 from glassdepth.notices import announce
 
-# Where the CPU has it, the trunk runs in bf16, whose 8 bits would band the map if the head did too.
-STAGES: dict[str, dict[str, object]] = {"trunk.blob": {}, "head.blob": {"INFERENCE_PRECISION_HINT": "f32"}}
+HEAD = "head.blob"
+
+
+def trunk_file(shape: tuple[int, ...] = ()) -> str:
+    """The trunk as compiled for one height and width, or for any."""
+    return "-".join(["trunk", *map(str, shape)]) + ".blob"
+
+
+def settings_of(file: str) -> dict[str, object]:
+    """Where the CPU has it, the trunk runs in bf16, whose 8 bits would band the map if the head did too."""
+    return {"INFERENCE_PRECISION_HINT": "f32"} if file == HEAD else {}
 
 
 def _converted(source: ModelSource, int8: bool, core: ov.Core) -> Path:
@@ -53,15 +62,16 @@ def _converted(source: ModelSource, int8: bool, core: ov.Core) -> Path:
 
 
 class OpenVinoEngine:
-    """Height and width are left dynamic, so a folder of mixed sizes is compiled once."""
+    """One trunk takes any size, so a folder of mixed sizes compiles nothing. Usual sizes may have a faster one."""
 
     def __init__(self, source: ModelSource, int8: bool) -> None:
         self._preprocessing, self._core = source.card.preprocessing, ov.Core()
         self._folder = _converted(source, int8, self._core)
+        self._files = {path.name for path in self._folder.iterdir()}
         # OpenVINO reads weights from these for as long as it runs, and holds no reference to them.
-        self._blobs: list[np.ndarray] = []
+        self._blobs: dict[str, np.ndarray] = {}
         self._streams = 1
-        self._idle: dict[int, SimpleQueue[list[ov.InferRequest]]] = {}
+        self._idle: dict[tuple[str, int], SimpleQueue[ov.InferRequest]] = {}
         self._loading = threading.Lock()
         floats = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
         self.device = f"cpu (OpenVINO, {'int8 and ' if int8 else ''}{floats})"
@@ -75,28 +85,35 @@ class OpenVinoEngine:
         finally:
             self._streams = before
 
-    def _load(self, name: str, settings: dict[str, object]) -> ov.CompiledModel:
+    def _load(self, file: str, streams: int) -> SimpleQueue[ov.InferRequest]:
         try:
-            self._blobs.append(blob := np.memmap(self._folder / name, mode="c"))
-            return self._core.import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings)
+            blob = self._blobs.setdefault(file, np.memmap(self._folder / file, mode="c"))
+            settings = {"NUM_STREAMS": streams, **settings_of(file)}
+            model = self._core.import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings)
         except (RuntimeError, ValueError, FileNotFoundError) as error:
             raise GlassdepthError(f"{self._folder}: damaged cache ({first_line(error)}); delete this folder") from error
+        idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+        for _ in range(streams):
+            idle.put(model.create_infer_request())
+        return idle
 
-    def _requests(self, streams: int) -> SimpleQueue[list[ov.InferRequest]]:
+    @contextmanager
+    def _request(self, file: str) -> Iterator[ov.InferRequest]:
+        key = file, self._streams
         with self._loading:
-            if streams not in self._idle:
-                stages = [self._load(name, {"NUM_STREAMS": streams, **more}) for name, more in STAGES.items()]
-                self._idle[streams] = SimpleQueue()
-                for _ in range(streams):
-                    self._idle[streams].put([stage.create_infer_request() for stage in stages])
-            return self._idle[streams]
+            if key not in self._idle:
+                self._idle[key] = self._load(*key)
+        request = self._idle[key].get()
+        try:
+            yield request
+        finally:
+            self._idle[key].put(request)
 
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
-        batch, idle = self._preprocessing.prepare(pixels, photo_size)[None], self._requests(self._streams)
-        trunk, head = requests = idle.get()
-        try:
+        batch = self._preprocessing.prepare(pixels, photo_size)[None]
+        fixed = trunk_file(batch.shape[2:])
+        # A photo holds a head's request throughout, so no more photos than streams are in the trunks together.
+        with self._request(HEAD) as head, self._request(fixed if fixed in self._files else trunk_file()) as trunk:
             merged = trunk.infer(batch, share_inputs=True, share_outputs=True)[0]
             values, *logits = head.infer(merged, share_inputs=True).to_tuple()
-        finally:
-            idle.put(requests)
         return values[0], logits[0][0] if logits else None

@@ -3,7 +3,7 @@ VENV ?= .venv
 # The release that the tests run on. The package itself accepts a range.
 TORCH ?= torch==2.13.0
 PHOTO ?= src/glassdepth/examples/bathroom.jpg
-# Frames, cached features and runs come to about 32 GB, so they are kept outside the checkout.
+# Frames, cached features and runs come to about 50 GB, so they are kept outside the checkout.
 WORK ?= $(HOME)/glassdepth-work
 
 BIN := $(VENV)/bin
@@ -11,7 +11,8 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ASSET_PACKAGES := sweethome3d sweethome3d-furniture blender-data lomiri-wallpapers-16.04 lomiri-wallpapers-20.04
 ASSETS = /usr/share/sweethome3d /usr/share/blender/datafiles/studiolights/world \
 	$(sort $(shell dpkg -L $(filter lomiri-%,$(ASSET_PACKAGES)) | grep '^/usr/share/backgrounds/.*\.jpg$$'))
-MODEL_DATA = --data "$(WORK)/renders" "$(WORK)/busy"
+FIRST_DATA = --data "$(WORK)/renders" "$(WORK)/busy"
+ALL_DATA = $(FIRST_DATA) "$(WORK)/tricky"
 STUDY = $(WORK)/study
 ARM = $(BIN)/glassdepth train study-arm --data "$(STUDY)/renders" --set "start=$(STUDY)/start" --out
 
@@ -50,10 +51,12 @@ model: export GLASSDEPTH_CACHE = $(WORK)/cache
 model: $(VENV)/.installed assets
 	$(BIN)/glassdepth render --out "$(WORK)/renders" --frames 2700 --assets $(ASSETS)
 	$(BIN)/glassdepth render --out "$(WORK)/busy" --first-seed 3000 --frames 2400 --busy --assets $(ASSETS)
-	$(BIN)/glassdepth train bundled-first $(MODEL_DATA) --out "$(WORK)/first"
-	$(BIN)/glassdepth train bundled-second $(MODEL_DATA) --out "$(WORK)/second" --set "start=$(WORK)/first"
+	$(BIN)/glassdepth render --out "$(WORK)/tricky" --first-seed 6000 --frames 3300 --tricky --assets $(ASSETS)
+	$(BIN)/glassdepth train bundled-first $(FIRST_DATA) --out "$(WORK)/first"
+	$(BIN)/glassdepth train bundled-middle $(ALL_DATA) --out "$(WORK)/middle" --set "start=$(WORK)/first"
+	$(BIN)/glassdepth train bundled-second $(ALL_DATA) --out "$(WORK)/last" --set "start=$(WORK)/middle"
 	for file in glassdepth.json config.json adapter.safetensors head.safetensors mask_head.safetensors; do \
-		cp "$(WORK)"/second/checkpoint-*/$$file src/glassdepth/weights/glassdepth-base/; done
+		cp "$(WORK)"/last/checkpoint-*/$$file src/glassdepth/weights/glassdepth-base/; done
 
 # The paper's modules at equal budget, on a small model, and one that sees through glass. SETS names more folders to score.
 study: export GLASSDEPTH_CACHE = $(WORK)/cache

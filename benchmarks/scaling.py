@@ -38,16 +38,36 @@ def repair(work, count):
 
 
 def evaluate(work, count):
-    return {"command": [*GLASSDEPTH, "evaluate", inputs.write_booster(work / "in", count), "--dataset", "booster"]}
+    root = inputs.write_booster(work / "in", count)
+    program = f"""
+import glassdepth, pathlib
+from glassdepth.datasets.booster import list_booster
+from glassdepth.evaluation import contestants, protocol, scoring
+entries = list_booster(pathlib.Path('{root}'), False)
+scoring.evaluate(entries, contestants.from_model(glassdepth.load()), protocol.Protocol('booster'))"""
+    return {"command": [*GLASSDEPTH, "evaluate", root, "--dataset", "booster"], "Python": ["-c", program]}
 
 
 def hypersim(work, count):
     source = inputs.write_hypersim(work / "in", count)
-    return {"command": [*GLASSDEPTH, "hypersim", "--source", source, "--metadata", source, "--out", work / "out"]}
+    program = f"""
+import os, pathlib
+from glassdepth.datasets.hypersim import convert, metadata, prepare
+source, out, rule = pathlib.Path('{source}'), pathlib.Path('{work}/python'), convert.MaskRule(0.01, False)
+preparation = prepare.Preparation(str(source), out, rule, metadata.ray_matrices(source))
+list(preparation.run(metadata.public_frames('train', source), os.cpu_count()))"""
+    return {
+        "command": [*GLASSDEPTH, "hypersim", "--source", source, "--metadata", source, "--out", work / "out"],
+        "Python": ["-c", program],
+    }
 
 
 def render(work, count):
-    return {"command": [*GLASSDEPTH, "render", "--frames", count, "--out", work / "out"]}
+    program = f"""
+import os, pathlib
+from glassdepth.rendering.frames import render_frames
+list(render_frames(pathlib.Path('{work}/python'), range({count}), [], (336, 336), os.cpu_count()))"""
+    return {"command": [*GLASSDEPTH, "render", "--frames", count, "--out", work / "out"], "Python": ["-c", program]}
 
 
 if __name__ == "__main__":

@@ -52,10 +52,10 @@ class Adapter(nn.Module):
         )
 
     @staticmethod
-    def _patches(features: Sequence[Tensor]) -> Tensor:
+    def _patches(features: Sequence[Tensor], centre: Tensor | float = 0.0) -> Tensor:
         patches = torch.cat([level[:, 1:] for level in features], 2)
         # Much of what tells a render from a photo is the same all over the picture.
-        return patches - patches.mean(1, keepdim=True) / 2
+        return patches.sub_(patches.mean(1, keepdim=True) / 2 + centre)
 
     def standardise_on(self, features: Sequence[Tensor]) -> None:
         """A few of the encoder's channels are far larger than the rest, and would rule the first steps."""
@@ -64,7 +64,9 @@ class Adapter(nn.Module):
 
     def mix(self, features: Sequence[Tensor], rows: int, columns: int) -> Tensor:
         """Four B×tokens×channels maps as one, with a blank class token as the neck expects."""
-        tokens = self.project((self._patches(features) - self.centre) * self.gain)
+        # The weights are smaller than a batch of features, so they take the gain.
+        weight = self.project.weight * self.gain
+        tokens = functional.linear(self._patches(features, self.centre), weight, self.project.bias)
         mixed = self.blocks(tokens.reshape(tokens.shape[0], rows, columns, -1))
         return functional.pad(mixed.reshape(tokens.shape), (0, 0, 1, 0))
 

@@ -184,7 +184,7 @@ def trace(world: World, view: View, lighting: Lighting, width: int, height: int,
     (end,) = dr.while_loop((start,), lambda path: path.active, lambda path: _extend(path, world, lights))
     dr.eval(end.radiance, end.albedo, end.normal)
     radiance, albedo, normal = (
-        np.nan_to_num(np.array(lanes), posinf=0).reshape(3, SAMPLES, height, width).mean(1).transpose(1, 2, 0)
+        np.nan_to_num(np.array(lanes), posinf=0, neginf=0).reshape(3, SAMPLES, height, width).mean(1).transpose(1, 2, 0)
         for lanes in (end.radiance, end.albedo, end.normal)
     )
     return pyoidn.denoise(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1), hdr=True, quality="fast")

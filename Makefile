@@ -16,13 +16,16 @@ ALL_DATA = $(FIRST_DATA) "$(WORK)/tricky"
 STUDY = $(WORK)/study
 ARM = $(BIN)/glassdepth train study-arm --data "$(STUDY)/renders" --set "start=$(STUDY)/start" --out
 
-.PHONY: demo test lint wheel-check system-packages assets model study bench
+.PHONY: demo test test-cuda lint wheel-check system-packages assets model study bench
 
 demo: $(VENV)/.installed
 	$(BIN)/glassdepth predict "$(PHOTO)" --out out
 
 test: $(VENV)/.installed
 	$(BIN)/pytest -q
+
+test-cuda: $(VENV)/.installed
+	GLASSDEPTH_TEST_CUDA=1 $(BIN)/pytest -q tests/test_cuda.py
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

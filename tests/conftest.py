@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from diffusers import AutoencoderKL
 from PIL import Image
 from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Config, Dinov2Model
 
@@ -17,6 +18,10 @@ from glassdepth.model.checkpoint import save_network
 from glassdepth.model.network import DepthNetwork
 from glassdepth.model.preprocessing import Preprocessing
 from glassdepth.model.source import Card
+
+# Most tests compare results more closely than a GPU repeats them. `make test-cuda` runs those that are meant for one.
+if not os.environ.get("GLASSDEPTH_TEST_CUDA"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 EXAMPLE = Path(glassdepth.__file__).parent / "examples" / "bathroom.jpg"
 TINY_ENCODER = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "image_size": 56}
@@ -154,3 +159,14 @@ def plain_folder(tmp_path):
             (root / part).mkdir(parents=True, exist_ok=True)
             Image.fromarray(values).save(root / part / f"{seed}.png")
     return root
+
+
+@pytest.fixture
+def bracket(tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    blocks = {"down_block_types": ["DownEncoderBlock2D"] * 4, "up_block_types": ["UpDecoderBlock2D"] * 4}
+    AutoencoderKL(**blocks, block_out_channels=[8] * 4, norm_num_groups=4).save_pretrained(tmp_path / "vae")
+    monkeypatch.setenv("GLASSDEPTH_VAE", str(tmp_path / "vae"))
+    for index, gain in enumerate((0.3, 1, 2)):
+        picture(100, 70).point(lambda value, gain=gain: value * gain).save(tmp_path / f"shot{index}.png")
+    return sorted(tmp_path.glob("shot*"))

@@ -20,11 +20,11 @@ import glassdepth
 from glassdepth import GlassdepthError
 from glassdepth.model.adapter import Adapter
 from glassdepth.model.batching import Batcher
-from glassdepth.model.checkpoint import load_network
+from glassdepth.model.checkpoint import load_network, new_network
+from glassdepth.model.cuda_engine import prepare_on
 from glassdepth.model.original import published_config
 from glassdepth.model.preprocessing import Preprocessing
 from glassdepth.model.source import resolve
-from glassdepth.model.torch_engine import TorchEngine
 from glassdepth.model.winograd import use_winograd
 
 TO_ORIGINAL = [
@@ -203,6 +203,11 @@ def test_winograd_convolutions_give_what_plain_ones_do(size):
     assert [isinstance(layer, torch.nn.Conv2d) for layer in network] == [False, True, False]
 
 
+def test_loading_leaves_kernels_from_the_hub_off(tiny_model, tiny_encoder):
+    networks = load_network(resolve(tiny_model)), new_network(str(tiny_encoder), 56, None, 16, 0)
+    assert not any(getattr(part, "use_kernels", False) for network in networks for part in network.modules())
+
+
 def test_calls_that_queue_up_are_batched_by_shape_and_each_gets_its_own_answer():
     inputs, sizes = [torch.full((1 + index % 2,), float(index)) for index in range(12)], []
 
@@ -213,21 +218,20 @@ def test_calls_that_queue_up_are_batched_by_shape_and_each_gets_its_own_answer()
         sizes.append(len(batch))
         return [2 * batch, -batch]
 
-    batcher = Batcher(run)
+    batcher = Batcher(run, 16)
     with ThreadPoolExecutor(len(inputs)) as pool:
         for values, (doubled, negated) in zip(inputs, pool.map(batcher, inputs), strict=True):
             assert torch.equal(doubled, 2 * values) and torch.equal(negated, -values)
     assert sum(sizes) == len(inputs) and max(sizes) == 4 and set(sizes) <= {1, 2, 4}
     with pytest.raises(ZeroDivisionError):
-        Batcher(lambda _: 1 / 0)(inputs[0])
+        Batcher(lambda _: 1 / 0, 1)(inputs[0])
 
 
 @pytest.mark.parametrize("size", [(40, 30), (300, 170)])
 def test_resizing_on_the_device_matches_pillow(tiny_model, size):
     source, pixels = resolve(tiny_model), np.asarray(picture(*size))
-    difference = TorchEngine(source, "cpu")._prepare(pixels, size).numpy() - source.card.preprocessing.prepare(
-        pixels, size
-    )
+    steps = source.card.preprocessing
+    difference = prepare_on(torch.device("cpu"), steps, pixels, size).numpy() - steps.prepare(pixels, size)
     assert np.abs(difference).mean() < 0.3 / 255
 
 

@@ -4,10 +4,8 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-import torch
 import trimesh
 from conftest import picture
-from diffusers import AutoencoderKL
 from PIL import Image
 
 import glassdepth
@@ -76,17 +74,6 @@ def test_a_cloud_needs_metres(cli, tiny_model, tmp_path):
     ply, (glb,) = trimesh.load(tmp_path / "a.ply"), trimesh.load(tmp_path / "a.glb").geometry.values()
     assert np.percentile(ply.vertices[:, 2], (1, 99)) == pytest.approx((2, 2.2), rel=0.02)
     np.testing.assert_allclose(glb.vertices, ply.vertices * (1, -1, -1))
-
-
-@pytest.fixture
-def bracket(tmp_path, monkeypatch):
-    torch.manual_seed(0)
-    blocks = {"down_block_types": ["DownEncoderBlock2D"] * 4, "up_block_types": ["UpDecoderBlock2D"] * 4}
-    AutoencoderKL(**blocks, block_out_channels=[8] * 4, norm_num_groups=4).save_pretrained(tmp_path / "vae")
-    monkeypatch.setenv("GLASSDEPTH_VAE", str(tmp_path / "vae"))
-    for index, gain in enumerate((0.3, 1, 2)):
-        picture(100, 70).point(lambda value, gain=gain: value * gain).save(tmp_path / f"shot{index}.png")
-    return sorted(tmp_path.glob("shot*"))
 
 
 def test_fusion_keeps_the_size_and_ignores_the_order(cli, bracket, tmp_path):

@@ -132,6 +132,9 @@ def _from_array(array: np.ndarray, linear: bool = False) -> Photo:
         array = (array >> (bits - 8)).astype(np.uint8)
     elif array.dtype != np.uint8:
         raise GlassdepthError(f"an image array must be uint8, uint16 or float, not {array.dtype}")
+    if array.shape[2:] == (3,):
+        # Cameras reuse their buffers.
+        return Photo(array.copy(), (array.shape[1], array.shape[0]))
     return _from_image(Image.fromarray(array), None)
 
 

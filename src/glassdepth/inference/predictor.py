@@ -61,6 +61,13 @@ class Predictor:
         )
         return self._mend_base(self.base.predict(photo), own) if self.base else own
 
+    def warm_up(self, width: int, height: int) -> None:
+        """Prepare for single photos of this size, as from a live camera. On CUDA it compiles, for up to a minute."""
+        blank = self.read(np.zeros((height, width, 3), np.uint8))
+        for model in filter(None, (self, self.base)):
+            model._engine.warm_up(blank.size)
+            model._engine(blank.pixels, blank.size)
+
     def overlapped(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
         """Each item with the future of some work that calls this model, with enough under way to keep it busy."""
         with self._engine.many_calls() if length_hint(items, 2) > 1 else nullcontext(1) as at_once:

@@ -12,8 +12,8 @@ from torch import Tensor
 class Batcher:
     """Whoever finds the device free runs the inputs that queued up meanwhile, a shape at a time."""
 
-    def __init__(self, run: Callable[[Tensor], Sequence[Tensor]]) -> None:
-        self._run = run
+    def __init__(self, run: Callable[[Tensor], Sequence[Tensor]], largest: int) -> None:
+        self._run, self._largest = run, largest
         self._waiting: deque[tuple[Tensor, Future[list[Tensor]]]] = deque()
         self._device_free = threading.Lock()
 
@@ -29,7 +29,7 @@ class Batcher:
         queued = [self._waiting.popleft() for _ in range(len(self._waiting))]
         alike = [(values, future) for values, future in queued if values.shape == queued[0][0].shape]
         # Powers of two keep the shapes few, and each shape needs a graph of its own.
-        inputs, futures = zip(*alike[: 1 << (len(alike).bit_length() - 1)], strict=True)
+        inputs, futures = zip(*alike[: 1 << (min(len(alike), self._largest).bit_length() - 1)], strict=True)
         self._waiting.extendleft(call for call in reversed(queued) if call[1] not in futures)
         try:
             outputs = self._run(torch.stack(inputs))

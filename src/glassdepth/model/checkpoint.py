@@ -31,7 +31,10 @@ def load_strictly(kind: Any, folder: Path | None, ignore_unexpected: bool = Fals
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        model, report = kind.from_pretrained(folder, output_loading_info=True, dtype=torch.float32, **options)
+        # Left to itself, transformers downloads native kernels from the hub and runs them.
+        model, report = kind.from_pretrained(
+            folder, output_loading_info=True, dtype=torch.float32, use_kernels=False, **options
+        )
     finally:
         transformers.logging.set_verbosity(verbosity)
     for fault in ("missing", "mismatched", *(() if ignore_unexpected else ("unexpected",))):

@@ -3,7 +3,7 @@
 import ctypes
 import platform
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, Protocol, get_args
 
 import numpy as np
@@ -22,6 +22,11 @@ class Engine(Protocol):
 
     def many_calls(self) -> AbstractContextManager[int]:
         """Favour throughput for a while. Gives the number of threads that it takes to keep the device busy."""
+        return nullcontext(3)
+
+    def warm_up(self, photo_size: tuple[int, int]) -> None:
+        """Have the next call at this size do all that would speed up later ones."""
+        return
 
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
         """Run on H×W×3 uint8. Several threads may call at once."""
@@ -71,6 +76,10 @@ def start_engine(source: ModelSource, device: str, precision: Precision = "auto"
         return OpenVinoEngine(source, int8=by_default if precision == "auto" else precision == "int8")
     if precision == "int8":
         raise GlassdepthError("int8 is for Depth Anything and glassdepth models on a CPU")
+    if device.startswith("cuda") and source.layout != "foreign":
+        from glassdepth.model.cuda_engine import CudaEngine
+
+        return CudaEngine(source, device)
     from glassdepth.model.torch_engine import ForeignEngine, TorchEngine
 
     return ForeignEngine(source, device) if source.layout == "foreign" else TorchEngine(source, device)

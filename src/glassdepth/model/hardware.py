@@ -1,6 +1,8 @@
 """Which of PyTorch's speed-ups a device can use."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 
@@ -12,10 +14,14 @@ def has_native_bf16(device: str) -> bool:
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def compiled(work: Callable[..., Any]) -> Callable[..., Any]:
+    """For CUDA: `work` with its small kernels fused, on its first call at each shape."""
+    # A missing C compiler must not end a long job half way.
+    torch._dynamo.config.suppress_errors = True
+    return torch.compile(work, dynamic=False, disable=not find_spec("triton"))
+
+
 def compile_blocks(encoder: torch.nn.Module) -> None:
-    """On CUDA, fuse each transformer block's small kernels. The blocks are alike, so they share one compilation."""
-    if next(encoder.parameters()).is_cuda and find_spec("triton"):
-        # A missing C compiler must not end a long job half way.
-        torch._dynamo.config.suppress_errors = True
-        for block in encoder.get_submodule("encoder.layer").children():
-            block.compile()
+    """A transformer's blocks are alike, so they share one compilation."""
+    for block in encoder.get_submodule("encoder.layer").children():
+        block.forward = compiled(block.forward)

@@ -22,7 +22,7 @@ class DepthNetwork(nn.Module):
     def __init__(self, depth: DepthAnythingForDepthEstimation, card: Card) -> None:
         super().__init__()
         self.depth, self.card = depth, card
-        self.mask_head: nn.Module | None = None
+        self.mask_head: nn.Sequential | None = None
         config = depth.config
         widths = config.backbone_config.hidden_size, config.reassemble_hidden_size
         self.adapter = Adapter(*widths, card.adapter_blocks, config.fusion_hidden_size) if card.adapter_blocks else None
@@ -38,6 +38,13 @@ class DepthNetwork(nn.Module):
         self.mask_head = nn.Sequential(
             nn.Conv2d(self.depth.config.fusion_hidden_size, 32, 3, padding=1), nn.ReLU(), last
         )
+
+    def halve(self) -> None:
+        """Run in float16, but for the last layer of each head: its 11 bits would band the map."""
+        head = self.depth.head
+        early = [self.depth.backbone, self.depth.neck, head.conv1, head.conv2]
+        for part in filter(None, [*early, self.adapter, self.mask_head and self.mask_head[0]]):
+            part.half()
 
     def example_input(self) -> Tensor:
         """One of our renders, to measure the ranges of features on."""
@@ -67,10 +74,11 @@ class DepthNetwork(nn.Module):
         head, cells = self.depth.head, int(2 * self.depth.config.reassemble_factors[0])
         size = [side // cells * head.patch_size for side in merged.shape[2:]]
         hidden = nn.functional.interpolate(head.conv1(merged), size, mode="bilinear", align_corners=True)
-        values = head.activation2(head.conv3(head.activation1(head.conv2(hidden))))[:, 0] * head.max_depth
+        values = head.activation2(head.conv3(head.activation1(head.conv2(hidden)).float()))[:, 0] * head.max_depth
         if self.mask_head is None:
             return (values,)
-        logits = self.mask_head(merged) + self.card.mask_offset
+        first, activation, last = self.mask_head
+        logits = last(activation(first(merged)).float()) + self.card.mask_offset
         return values, nn.functional.interpolate(logits, size, mode="bilinear", align_corners=True)[:, 0]
 
     def trunk(self, pixels: Tensor) -> Tensor:

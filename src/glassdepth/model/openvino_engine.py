@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from glassdepth.errors import GlassdepthError, describe, first_line
 from glassdepth.files.cache import cache_path
-from glassdepth.model.engine import Outputs
+from glassdepth.model.engine import Engine, Outputs
 from glassdepth.model.openvino_import import ov
 from glassdepth.model.source import ModelSource
 from glassdepth.notices import announce
@@ -61,7 +61,7 @@ def _converted(source: ModelSource, int8: bool, core: ov.Core) -> Path:
     return folder
 
 
-class OpenVinoEngine:
+class OpenVinoEngine(Engine):
     """One trunk takes any size, so a folder of mixed sizes compiles nothing. Usual sizes may have a faster one."""
 
     def __init__(self, source: ModelSource, int8: bool) -> None:

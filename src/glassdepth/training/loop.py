@@ -24,6 +24,7 @@ from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
 from glassdepth.training.examples import Batch, Examples, hold_out, micro_batches
 from glassdepth.training.feature_cache import CachedExamples
+from glassdepth.training.gradients import Gradients
 from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.start import first_network, make_optimizer, rate_share
@@ -126,9 +127,11 @@ class Trainer:
             work = f"{len(self.training)} samples, from step {steps.start} of {self.total}"
             announce(f"Training on {accelerator.device}{spread}: {work}")
         self._fill_caches()
-        if len(steps) * recipe.batch_size / accelerator.num_processes > _SAMPLES_WORTH_COMPILING:
+        samples = len(steps) * recipe.batch_size / accelerator.num_processes
+        if accelerator.device.type == "cuda" and samples > _SAMPLES_WORTH_COMPILING:
             compile_blocks(self.network.depth.backbone)
         self.model, self.optimizer = accelerator.prepare(self.objective, optimizer)
+        self.gradients = Gradients(self.model, accelerator, repeatable=not recipe.gradient_checkpointing)
         batches, recent = self._batches(steps), []
         log = (
             SummaryWriter(str(self.run / "tensorboard"), purge_step=steps.start + 1)
@@ -149,25 +152,12 @@ class Trainer:
 
     def _step(self, step: int, batches: Iterator[Batch]) -> list[dict[str, Tensor]]:
         recipe, accelerator = self.recipe, self.accelerator
-        torch.manual_seed(hash((recipe.seed, step, accelerator.process_index)) % 2**63)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_lr"] * rate_share(step, self.total, recipe.warmup_steps)
-        readings = []
-        for part in range(recipe.accumulation):
-            with nullcontext() if part == recipe.accumulation - 1 else accelerator.no_sync(self.model):
-                outcome = self.model(next(batches))
-                losses = {f"loss/{name}": loss.mean() for name, loss in outcome.losses.items()}
-                accelerator.backward(sum(losses.values()) / recipe.accumulation)
-            # A scale-invariant loss does not see the output shrink to nothing, so that is watched apart.
-            disparity = outcome.disparity.detach()
-            health = {
-                "output/spread": disparity.std((1, 2)).mean(),
-                "output/zero_share": (disparity == 0).float().mean(),
-            }
-            readings.append({name: value.detach() for name, value in (losses | health).items()})
+        seed = hash((recipe.seed, step, accelerator.process_index)) % 2**63
+        readings = self.gradients([next(batches) for _ in range(recipe.accumulation)], seed)
         accelerator.clip_grad_norm_(self.model.parameters(), recipe.clip_norm)
         self.optimizer.step()
-        self.optimizer.zero_grad()
         return readings
 
     def _report(self, recent: list[dict[str, Tensor]], step: int, log: SummaryWriter | None) -> None:

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -19,6 +20,8 @@ from glassdepth.model.source import ModelSource
 from glassdepth.notices import announce
 
 HEAD = "head.blob"
+# The head and every trunk, for one number of streams. Both numbers at once would pass 2 GB.
+_MAX_LOADED = 4
 
 
 def trunk_file(shape: tuple[int, ...] = ()) -> str:
@@ -71,7 +74,7 @@ class OpenVinoEngine(Engine):
         # OpenVINO reads weights from these for as long as it runs, and holds no reference to them.
         self._blobs: dict[str, np.ndarray] = {}
         self._streams = 1
-        self._idle: dict[tuple[str, int], SimpleQueue[ov.InferRequest]] = {}
+        self._idle = lru_cache(_MAX_LOADED)(self._load)
         self._loading = threading.Lock()
         floats = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
         self.device = f"cpu (OpenVINO, {'int8 and ' if int8 else ''}{floats})"
@@ -88,7 +91,8 @@ class OpenVinoEngine(Engine):
     def _load(self, file: str, streams: int) -> SimpleQueue[ov.InferRequest]:
         try:
             blob = self._blobs.setdefault(file, np.memmap(self._folder / file, mode="c"))
-            settings = {"NUM_STREAMS": streams, **settings_of(file)}
+            # Each model would pin its first stream to the same core, and two photos of unlike shapes would share it.
+            settings = {"NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False, **settings_of(file)}
             model = self._core.import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings)
         except (RuntimeError, ValueError, FileNotFoundError) as error:
             raise GlassdepthError(f"{self._folder}: damaged cache ({first_line(error)}); delete this folder") from error
@@ -99,15 +103,13 @@ class OpenVinoEngine(Engine):
 
     @contextmanager
     def _request(self, file: str) -> Iterator[ov.InferRequest]:
-        key = file, self._streams
         with self._loading:
-            if key not in self._idle:
-                self._idle[key] = self._load(*key)
-        request = self._idle[key].get()
+            idle = self._idle(file, self._streams)
+        request = idle.get()
         try:
             yield request
         finally:
-            self._idle[key].put(request)
+            idle.put(request)
 
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:
         batch = self._preprocessing.prepare(pixels, photo_size)[None]

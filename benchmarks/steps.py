@@ -1,29 +1,35 @@
-"""The network alone, warm: training steps and predictions against stock PyTorch, alternating in one process.
+"""Warm training steps and predictions against stock PyTorch, alternating in one process.
 
-python benchmarks/steps.py [--layout small] [--size 252] [--rounds 5]
+python benchmarks/steps.py [--layout small] [--size 252] [--rounds 5] [--only single batch train]
 
 On CUDA the stock peer is eager and 16-bit; elsewhere it is float32. It trains on a fixed batch with a trivial loss,
 while ours loads frames, tone-maps them and takes both losses.
 """
 
 import argparse
+import math
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import torch
-from inputs import write_frames
+from inputs import EXAMPLE, write_frames
 from seeded_model import write_seeded
 from transformers import AutoModelForDepthEstimation
 
 import glassdepth
-from glassdepth.training.loop import Trainer, train
+from glassdepth.model.preprocessing import Preprocessing
+from glassdepth.training import loop
 from glassdepth.training.recipe import load_recipe
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+MEAN, STD = (np.reshape(values, (3, 1, 1)) for values in (Preprocessing.mean, Preprocessing.std))
+# Graphs are recorded on a shape's third call.
+WARM_UP = 3
 
 
 def seconds(work, *arguments):
@@ -35,25 +41,49 @@ def seconds(work, *arguments):
 
 
 def report(title, pairs, images):
-    """The first pairs are warm-up: graphs are recorded on a shape's third call."""
-    stock, ours = np.median(pairs[3:], 0) * 1000 / images
-    print(f"{title}: stock {stock:.1f} ms an image, ours {ours:.1f}, {median(a / b for a, b in pairs[3:]):.2f}×")
+    stock, ours = np.median(pairs[WARM_UP:], 0) * 1000 / images
+    ratio = median(a / b for a, b in pairs[WARM_UP:])
+    print(f"{title}: stock {stock:.2f} ms an image, ours {ours:.2f}, {ratio:.2f}×", flush=True)
 
 
+def stock_model(folder):
+    return AutoModelForDepthEstimation.from_pretrained(folder, use_kernels=False).to(DEVICE)
+
+
+@torch.inference_mode()
 def predicting(folder, rounds, batch):
+    """The peer is always the bare network, on a batch that is on the device already."""
     precision = torch.float16 if DEVICE == "cuda" else torch.float32
-    stock, ours = AutoModelForDepthEstimation.from_pretrained(folder).to(DEVICE, precision), glassdepth.load(folder)
-    pixels, photo = torch.rand(batch, 3, 518, 518).to(DEVICE, precision), np.zeros((518, 518, 3), np.uint8)
-    with ThreadPoolExecutor(batch) as pool, torch.inference_mode():
-        pairs = [
-            (seconds(stock, pixels), seconds(lambda: list(pool.map(ours.predict, [photo] * batch))))
-            for _ in range(3 + rounds)
-        ]
-    report(f"predicting, batch {batch}", pairs, batch)
+    stock, ours = stock_model(folder).to(precision), glassdepth.load(folder)
+    photo = np.asarray(EXAMPLE.resize((518, 518)))
+    pixels = (torch.tensor(photo, device=DEVICE).permute(2, 0, 1) / 255).expand(batch, -1, -1, -1).contiguous()
+    normalised = ((pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(STD)).to(precision)
+    batches = 1 if batch == 1 else 20
+
+    def predict():
+        if batch == 1:
+            return ours.predict(photo)
+        return deque(ours.overlapped(ours.predict, [photo] * batch * batches), 1)[0][1].result()
+
+    def race(title, work, repeats):
+        def peer():
+            for _ in range(repeats):
+                stock(normalised)
+
+        pairs = [(seconds(peer), seconds(work)) for _ in range(WARM_UP + max(3, rounds // repeats))]
+        report(f"batch {batch}, {title}", pairs, batch * repeats)
+
+    race("array to array", predict, batches)
+    if DEVICE == "cuda":
+        print(f"compiling: {seconds(ours._engine._compile, pixels):.0f} s")
+        race("array to array, compiled", predict, batches)
+        race("network alone, compiled", lambda: ours._engine._graphs[pixels.shape]({"pixels": pixels}), 1)
+    expected = stock_model(folder)(normalised[:1].float()).predicted_depth.cpu()
+    print(f"correlation with float32: {np.corrcoef(expected.ravel(), predict().disparity.ravel())[0, 1]:.5f}")
 
 
-def training(folder, size, rounds):
-    stock = AutoModelForDepthEstimation.from_pretrained(folder).to(DEVICE).train()
+def training(folder, size, rounds, compiled):
+    stock = stock_model(folder).train()
     optimizer, pixels = torch.optim.AdamW(stock.parameters(), 1e-6), torch.rand(4, 3, size, size, device=DEVICE)
 
     def stock_step():
@@ -63,17 +93,21 @@ def training(folder, size, rounds):
         optimizer.step()
         optimizer.zero_grad()
 
-    pairs, our_step = [], Trainer._step
+    pairs, our_step = [], loop.Trainer._step
 
     def both_steps(*arguments):
         readings = []
         pairs.append((seconds(stock_step), seconds(lambda: readings.extend(our_step(*arguments)))))
         return readings
 
-    Trainer._step = both_steps
-    settings = [f"start={folder}", f"size_px={size}", f"steps={3 + rounds}", "validation_share=0"]
-    train(load_recipe("recommended", settings), [write_frames(folder.parent / "frames", 16)], folder.parent / "run")
-    report("training, batch 4", pairs, 4)
+    settings = [f"start={folder}", f"size_px={size}", f"steps={WARM_UP + rounds}", "validation_share=0"]
+    with (
+        TemporaryDirectory() as work,
+        patch.multiple(loop.Trainer, _step=both_steps, _save=lambda *_: None),
+        patch.object(loop, "_SAMPLES_WORTH_COMPILING", 0 if compiled else math.inf),
+    ):
+        loop.train(load_recipe("recommended", settings), [write_frames(Path(work, "frames"), 16)], Path(work, "run"))
+    report(f"training, batch 4{', compiled' * compiled}, first step {pairs[0][1]:.0f} s", pairs, 4)
 
 
 if __name__ == "__main__":
@@ -81,9 +115,15 @@ if __name__ == "__main__":
     parser.add_argument("--layout", choices=["small", "base", "large"], default="small")
     parser.add_argument("--size", type=int, default=252, help="of the training crops")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=["single", "batch", "train"], default=["single", "batch", "train"])
     arguments = parser.parse_args()
     with TemporaryDirectory() as work:
-        write_seeded(arguments.layout, model := Path(work) / "model")
-        for size in (1, 16) if DEVICE == "cuda" else (1,):
-            predicting(model, arguments.rounds, size)
-        training(model, arguments.size, arguments.rounds)
+        with torch.device(DEVICE):
+            write_seeded(arguments.layout, model := Path(work))
+        if "single" in arguments.only:
+            predicting(model, arguments.rounds, 1)
+        if "batch" in arguments.only and DEVICE == "cuda":
+            predicting(model, arguments.rounds, 16)
+        if "train" in arguments.only:
+            for compiled in (False, True) if DEVICE == "cuda" else (False,):
+                training(model, arguments.size, arguments.rounds, compiled)

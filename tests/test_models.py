@@ -227,6 +227,26 @@ def test_calls_that_queue_up_are_batched_by_shape_and_each_gets_its_own_answer()
         Batcher(lambda _: 1 / 0, 1)(inputs[0])
 
 
+def test_an_answered_call_does_not_wait_for_the_next_batch():
+    sizes, answered = [], []
+
+    def run(batch):
+        while not sizes and len(batcher._waiting) + len(batch) < 9:
+            time.sleep(0.001)
+        deadline = time.monotonic() + 20
+        # A thread may be the one that runs this batch, and so not have returned from its own.
+        while len(answered) < sum(sizes) - 1:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+        sizes.append(len(batch))
+        return [batch]
+
+    batcher = Batcher(run, 2)
+    with ThreadPoolExecutor(9) as pool:
+        list(pool.map(lambda values: answered.append(batcher(values)), torch.zeros(9, 1)))
+    assert len(answered) == 9 and max(sizes) == 2
+
+
 @pytest.mark.parametrize("size", [(40, 30), (300, 170)])
 def test_resizing_on_the_device_matches_pillow(tiny_model, size):
     source, pixels = resolve(tiny_model), np.asarray(picture(*size))

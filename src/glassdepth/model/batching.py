@@ -1,12 +1,13 @@
 """Gathers the calls of several threads into batches, without ever waiting for one to fill."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 import torch
 from torch import Tensor
+
+Calls = dict[Future[list[Tensor]], Tensor]
 
 
 class Batcher:
@@ -14,28 +15,40 @@ class Batcher:
 
     def __init__(self, run: Callable[[Tensor], Sequence[Tensor]], largest: int) -> None:
         self._run, self._largest = run, largest
-        self._waiting: deque[tuple[Tensor, Future[list[Tensor]]]] = deque()
-        self._device_free = threading.Lock()
+        self._waiting: Calls = {}
+        self._busy = False
+        self._changed = threading.Condition()
 
     def __call__(self, values: Tensor) -> list[Tensor]:
         own: Future[list[Tensor]] = Future()
-        self._waiting.append((values, own))
-        with self._device_free:
-            while not own.done():
-                self._run_oldest()
+        with self._changed:
+            self._waiting[own] = values
+        while calls := self._next_turn(own):
+            self._answer(calls)
         return own.result()
 
-    def _run_oldest(self) -> None:
-        queued = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        alike = [(values, future) for values, future in queued if values.shape == queued[0][0].shape]
-        # Powers of two keep the shapes few, and each shape needs a graph of its own.
-        inputs, futures = zip(*alike[: 1 << (min(len(alike), self._largest).bit_length() - 1)], strict=True)
-        self._waiting.extendleft(call for call in reversed(queued) if call[1] not in futures)
+    def _next_turn(self, own: Future[list[Tensor]]) -> Calls:
+        """The oldest call and its like, once the device is free. None of them, as soon as `own` is answered."""
+        with self._changed:
+            self._changed.wait_for(lambda: own.done() or not self._busy)
+            if own.done():
+                return {}
+            self._busy, oldest = True, next(iter(self._waiting.values()))
+            alike = [future for future, values in self._waiting.items() if values.shape == oldest.shape]
+            # Powers of two keep the shapes few, and each shape needs a graph of its own.
+            count = 1 << (min(len(alike), self._largest).bit_length() - 1)
+            return {future: self._waiting.pop(future) for future in alike[:count]}
+
+    def _answer(self, calls: Calls) -> None:
         try:
-            outputs = self._run(torch.stack(inputs))
-        except BaseException as error:
-            for future in futures:
-                future.set_exception(error)
-        else:
-            for index, future in enumerate(futures):
+            outputs = self._run(torch.stack([*calls.values()]))
+            for index, future in enumerate(calls):
                 future.set_result([output[index] for output in outputs])
+        except BaseException as error:
+            for future in calls:
+                if not future.done():
+                    future.set_exception(error)
+        finally:
+            with self._changed:
+                self._busy = False
+                self._changed.notify_all()

@@ -183,7 +183,9 @@ class Trainer:
         scores: dict[str, float] = {}
         if len(self.validation):
             keys = [[(index, 0)] for index in range(len(self.validation))]
-            scores, sheet = validate(self.objective, DataLoader(self.validation, batch_sampler=keys))
+            # Validation's shapes would be compiled too, which its few frames cannot repay.
+            with torch.compiler.set_stance("force_eager"):
+                scores, sheet = validate(self.objective, DataLoader(self.validation, batch_sampler=keys))
             if not all(map(math.isfinite, scores.values())):
                 raise self._stop("the validation loss is not finite", step)
             log.add_image("validation", sheet, step, dataformats="HWC")

@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -31,5 +33,12 @@ def fuse(
     others = [shot for shot in shots if shot.resolve() != out.resolve()]
     if others != shots and not is_signed(out):
         raise GlassdepthError(f"{out}: is one of the shots; choose another --out")
-    write_picture(out, fusion.fuse(others, device, working_size).pixels)
+    # PyTorch's idle threads would spin on the cores that NNPACK's threads need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    # Importing diffusers makes very many objects and no garbage.
+    gc.disable()
+    try:
+        write_picture(out, fusion.fuse(others, device, working_size).pixels)
+    finally:
+        gc.enable()
     typer.echo(f"Fused {len(others)} shots into {out}")

@@ -1,5 +1,7 @@
 """The `glassdepth` program."""
 
+import atexit
+import gc
 import os
 import sys
 from concurrent.futures import BrokenExecutor
@@ -27,6 +29,8 @@ for command in (
 def main() -> None:
     # PyTorch then keeps large tensors in huge pages on Linux, which halves its time in the kernel.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # The exit would otherwise search all of PyTorch's objects for cycles.
+    atexit.register(gc.freeze)
     try:
         app()
     except (GlassdepthError, OSError, MemoryError, BrokenExecutor) as error:

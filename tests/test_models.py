@@ -21,7 +21,7 @@ from glassdepth import GlassdepthError
 from glassdepth.model.adapter import Adapter
 from glassdepth.model.batching import Batcher
 from glassdepth.model.checkpoint import load_network, new_network
-from glassdepth.model.cuda_engine import prepare_on
+from glassdepth.model.cuda_engine import prepare_on, streamline
 from glassdepth.model.original import published_config
 from glassdepth.model.preprocessing import Preprocessing
 from glassdepth.model.source import resolve
@@ -206,6 +206,20 @@ def test_winograd_convolutions_give_what_plain_ones_do(size):
 def test_loading_leaves_kernels_from_the_hub_off(tiny_model, tiny_encoder):
     networks = load_network(resolve(tiny_model)), new_network(str(tiny_encoder), 56, None, 16, 0)
     assert not any(getattr(part, "use_kernels", False) for network in networks for part in network.modules())
+
+
+def test_the_streamlined_encoder_gives_the_same_maps_and_never_masks_its_attention(tiny_model, monkeypatch):
+    network, photos = load_network(resolve(tiny_model)), [torch.rand(1, 3, *size) for size in [(56, 84), (84, 56)] * 2]
+    expected, masks, attend = [network(photo) for photo in photos], [], torch.nn.functional.scaled_dot_product_attention
+    streamline(network.depth.backbone)
+    # This is what transformers is told under PyTorch 2.11's compiler.
+    monkeypatch.setattr("transformers.masking_utils.is_torchdynamo_exporting", lambda: True)
+    monkeypatch.setattr(
+        "torch.nn.functional.scaled_dot_product_attention",
+        lambda *maps, **options: masks.append(options["attn_mask"]) or attend(*maps, **options),
+    )
+    torch.testing.assert_close([network(photo) for photo in photos], expected)
+    assert masks == [None] * 16
 
 
 def test_calls_that_queue_up_are_batched_by_shape_and_each_gets_its_own_answer():

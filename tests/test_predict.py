@@ -66,6 +66,17 @@ def test_known_distances_give_metres(tiny):
             result.anchored(points)
 
 
+def test_a_live_camera_may_warm_up_and_reuse_its_buffer(tiny):
+    tiny.warm_up(64, 48)
+    buffer = np.array(picture())
+    result = tiny.predict(buffer)
+    buffer[:] = 0
+    assert np.array_equal(result.photo.pixels, picture())
+    assert np.array_equal(result.disparity, tiny.predict(picture()).disparity)
+    with pytest.raises(GlassdepthError, match="no pixels"):
+        tiny.warm_up(-1, 48)
+
+
 def test_a_cloud_needs_metres(cli, tiny_model, tmp_path):
     picture().save(tmp_path / "a.png")
     command = "predict", tmp_path / "a.png", "--out", tmp_path, "--model", tiny_model, "--format", "ply,glb"

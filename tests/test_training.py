@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -10,16 +11,19 @@ import transformers
 from conftest import picture
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import glassdepth
 from glassdepth import GlassdepthError
 from glassdepth.datasets.folder import list_samples
 from glassdepth.model.export import export_onnx
 from glassdepth.model.source import newest_checkpoint, resolve
-from glassdepth.training.examples import hold_out
+from glassdepth.training.examples import Examples, hold_out
 from glassdepth.training.loop import Trainer, train
 from glassdepth.training.muon import orthogonalised
+from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import load_recipe, recipe_names
+from glassdepth.training.start import first_network
 
 QUICK = [
     "size_px=56",
@@ -169,6 +173,34 @@ def test_a_sick_run_stops_and_keeps_its_last_checkpoint(frames, quick, tmp_path,
     with pytest.raises(GlassdepthError, match=f"{fault}.*checkpoint-00000002"):
         train(quick(), [frames], tmp_path)
     assert all(value.isfinite().all() for value in weights(newest_checkpoint(tmp_path)).values())
+
+
+class HostTraffic(TorchDispatchMode):
+    """Collects the operations that take arrays from the host. The meta device itself refuses to send values back."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_dispatch__(self, operation, types, arguments, options=None):
+        tensors = [value for value in arguments if isinstance(value, torch.Tensor)]
+        if any(value.is_cpu and (value.ndim or "copy" in str(operation)) for value in tensors):
+            self.seen.add(str(operation))
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize(("ssi", "guidance"), [("trimmed", "floored"), ("squared", "least_squares")])
+def test_a_step_never_talks_to_the_host_so_cuda_can_record_it(frames, quick, tiny_encoder, ssi, guidance, monkeypatch):
+    extras = "camera_effects=true", "feature_dropout=0.1", "relative_weight=1", "adapter_blocks=1", "head_width=16"
+    recipe = quick(f"start={tiny_encoder}", f"ssi={ssi}", f"guidance={guidance}", *extras)
+    objective = Objective(first_network(recipe).to("meta"), recipe).train()
+    batch = {
+        name: values[None].to("meta") for name, values in Examples(list_samples(frames), recipe, True)[0, 0].items()
+    }
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    with HostTraffic() as traffic:
+        sum(objective(batch).losses.values()).sum().backward()
+    assert not traffic.seen and objective.network.depth.head.conv1.weight.grad is not None
 
 
 def assert_same_moments(first, second):

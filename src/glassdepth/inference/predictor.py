@@ -13,7 +13,7 @@ import numpy as np
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.discovery import plan_jobs
 from glassdepth.files.maps import Unit, as_map, read_depth, resize_map, to_metres
-from glassdepth.files.photos import PHOTO_SUFFIXES, Photo, PhotoSource, read_photo
+from glassdepth.files.photos import PHOTO_SUFFIXES, Photo, PhotoSource, check_size, read_photo
 from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.repair import Repair, mend, repair_depth
@@ -63,10 +63,11 @@ class Predictor:
 
     def warm_up(self, width: int, height: int) -> None:
         """Prepare for single photos of this size, as from a live camera. On CUDA it compiles, for up to a minute."""
-        blank = self.read(np.zeros((height, width, 3), np.uint8))
+        check_size(width, height)
+        blank = np.zeros((height, width, 3), np.uint8)
         for model in filter(None, (self, self.base)):
-            model._engine.warm_up(blank.size)
-            model._engine(blank.pixels, blank.size)
+            model._engine.warm_up((width, height))
+            model._engine(blank, (width, height))
 
     def overlapped(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
         """Each item with the future of some work that calls this model, with enough under way to keep it busy."""

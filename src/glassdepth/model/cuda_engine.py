@@ -45,7 +45,8 @@ def prepare_on(device: torch.device, steps: Preprocessing, pixels: np.ndarray, p
     return photo / 255
 
 
-def _streamline(encoder: Any) -> None:
+def streamline(encoder: Any) -> None:
+    """Spare a frozen DINOv2 two steps that are slow on a GPU."""
     interpolate, positions = encoder.embeddings.interpolate_pos_encoding, {}
 
     def remembered(tokens: Tensor, *size: int) -> Tensor:
@@ -66,7 +67,7 @@ class CudaEngine(Engine):
         self._device = torch.device(device)
         self._network = load_network(source).requires_grad_(False)
         self._network.to(device, memory_format=torch.channels_last).halve()  # type: ignore[call-overload]
-        _streamline(self._network.depth.backbone)
+        streamline(self._network.depth.backbone)
         self._calls: Counter[torch.Size] = Counter()
         self._seconds_in_jobs: defaultdict[torch.Size, float] = defaultdict(float)
         self._graphs: dict[torch.Size, Recording[tuple[Tensor, ...]]] = {}
@@ -97,7 +98,7 @@ class CudaEngine(Engine):
     def _compile(self, batch: Tensor) -> None:
         count, _, height, width = batch.shape
         announce(f"Compiling for batches of {count} at {width}×{height} (up to a minute)")
-        # A plain pass fills what `_streamline` remembers, which must not change under the compiler.
+        # A plain pass fills what `streamline` remembers, which must not change under the compiler.
         self._network(batch)
         # Weights that are known to be constant let it merge attention's three projections.
         with torch._inductor.config.patch(freezing=True):
@@ -110,7 +111,7 @@ class CudaEngine(Engine):
             if self._seconds_in_jobs[shape] >= _SECONDS_BEFORE_COMPILING:
                 self._seconds_in_jobs[shape] = -math.inf
                 self._compile(batch)
-            elif self._calls[shape] >= _CALLS_BEFORE_GRAPH and shape not in self._graphs and self._has_room():
+            elif self._calls[shape] >= _CALLS_BEFORE_GRAPH and self._may_record(shape):
                 self._record(self._network, batch)
             start = time.perf_counter()
             outputs = self._graphs[shape]({"pixels": batch}) if shape in self._graphs else self._network(batch)
@@ -120,8 +121,8 @@ class CudaEngine(Engine):
             self._seconds_in_jobs[shape] += time.perf_counter() - start
         return pinned
 
-    def _has_room(self) -> bool:
-        return len(self._graphs) < _MAX_GRAPHS
+    def _may_record(self, shape: torch.Size) -> bool:
+        return shape not in self._graphs and len(self._graphs) < _MAX_GRAPHS
 
     @torch.inference_mode()
     def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs:

@@ -9,7 +9,6 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 from filelock import FileLock, Timeout
-from torch import Tensor
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
@@ -24,7 +23,7 @@ from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
 from glassdepth.training.examples import Batch, Examples, hold_out, micro_batches
 from glassdepth.training.feature_cache import CachedExamples
-from glassdepth.training.gradients import Gradients
+from glassdepth.training.gradients import Gradients, Readings
 from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.start import first_network, make_optimizer, rate_share
@@ -150,7 +149,7 @@ class Trainer:
                     self._save(done, log)
         accelerator.wait_for_everyone()
 
-    def _step(self, step: int, batches: Iterator[Batch]) -> list[dict[str, Tensor]]:
+    def _step(self, step: int, batches: Iterator[Batch]) -> Readings:
         recipe, accelerator = self.recipe, self.accelerator
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_lr"] * rate_share(step, self.total, recipe.warmup_steps)
@@ -160,7 +159,7 @@ class Trainer:
         self.optimizer.step()
         return readings
 
-    def _report(self, recent: list[dict[str, Tensor]], step: int, log: SummaryWriter | None) -> None:
+    def _report(self, recent: Readings, step: int, log: SummaryWriter | None) -> None:
         local = torch.stack([torch.stack(list(reading.values())) for reading in recent]).mean(0)
         means = dict(zip(recent[0], self.accelerator.reduce(local, "mean").tolist(), strict=True))
         if not all(map(math.isfinite, means.values())):

@@ -1,0 +1,42 @@
+"""Results that no refactoring may move. Change a figure only together with the method or the weights."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from conftest import EXAMPLE
+
+from glassdepth.files.photos import read_photo
+from glassdepth.model.checkpoint import load_network
+from glassdepth.model.source import resolve
+from glassdepth.training.loop import train
+from glassdepth.training.recipe import load_recipe
+
+COMMON = ["size_px=56", "steps=3", "warmup_steps=1", "head_rate=1e-3", "mask_weight=1", "precision=no"]
+COMMON += ["camera_effects=true", "relative_weight=1", "guidance=floored", "random_tone_mapping=true"]
+NEW_HEAD = ["head_width=16", "adapter_blocks=1", "encoder_rate=0", "cache_features=true", "optimizer=muon"]
+
+
+@pytest.mark.parametrize(
+    ("start", "settings", "expected"),
+    [
+        ("tiny_model", ["encoder_rate=1e-4"], [2.42329, 0.13064, 0.11765, 0.90949]),
+        ("tiny_encoder", [*NEW_HEAD, "feature_dropout=0.1"], [3.75698, 0.12283, 0.17375, 0.90254]),
+    ],
+)
+def test_a_seeded_runs_losses(request, frames, tmp_path, start, settings, expected):
+    recipe = load_recipe("paper", [f"start={request.getfixturevalue(start)}", *COMMON, *settings])
+    scores = json.loads((train(recipe, [frames], tmp_path) / "progress.json").read_text())["validation"]
+    losses = [scores[f"loss/{name}"] for name in ("ssi", "relative", "guidance", "mask")]
+    assert losses == pytest.approx(expected, rel=5e-3)
+
+
+def test_the_bundled_models_output():
+    source, photo = resolve(), read_photo(EXAMPLE)
+    pixels = torch.from_numpy(source.card.preprocessing.prepare(photo.pixels, photo.size))[None]
+    with torch.no_grad():
+        maps = load_network(source)(pixels)
+    disparity, logits = (torch.nn.functional.adaptive_avg_pool2d(values, (2, 3)).ravel() for values in maps)
+    np.testing.assert_allclose(disparity, [1.43055, 1.3696, 1.80825, 1.43238, 1.43717, 1.77829], atol=1e-4)
+    np.testing.assert_allclose(logits, [-13.4505, 4.5309, -0.1768, -11.8636, -9.1338, -10.7624], atol=2e-3)

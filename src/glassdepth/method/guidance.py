@@ -8,9 +8,16 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from glassdepth.method.masked import least_squares_align, masked_mean, robust_normalise, trimmed_sum
+from glassdepth.method.masked import (
+    GUARD,
+    least_squares_align,
+    masked_deviation,
+    masked_mean,
+    robust_normalise,
+    trimmed_sum,
+)
 
-GuidanceForm = Literal["floored", "printed", "least_squares"]
+GuidanceForm = Literal["signed", "floored", "printed", "least_squares"]
 
 
 def gradient_magnitude(values: Tensor) -> Tensor:
@@ -32,10 +39,24 @@ def least_squares_guidance(gradient: Tensor, true_gradient: Tensor, region: Tens
     return masked_mean(error.abs(), region)
 
 
+def _trimmed_half_mean(residual: Tensor, region: Tensor) -> Tensor:
+    return trimmed_sum(residual, region, keep_percent=80) / (2 * region.sum((1, 2)).clamp(min=1))
+
+
 def robust_guidance(gradient: Tensor, true_gradient: Tensor, region: Tensor, floor: Tensor | None = None) -> Tensor:
     """Eq. 3–5: normalise both maps, drop each image's largest 20% of residuals, and divide the rest by 2M."""
     residual = robust_normalise(gradient, region, floor) - robust_normalise(true_gradient, region, floor)
-    return trimmed_sum(residual.abs(), region, keep_percent=80) / (2 * region.sum((1, 2)).clamp(min=1))
+    return _trimmed_half_mean(residual.abs(), region)
+
+
+def signed_guidance(values: Tensor, truth: Tensor, region: Tensor, floor: Tensor) -> Tensor:
+    """Ours: eq. 5 on the difference of the gradient vectors, in units of the truth's deviation alone.
+
+    Eq. 3–4 take each map's own level and size out of it, so a flat pane and a round vessel can score alike.
+    """
+    deviation = masked_deviation(gradient_magnitude(truth), region)
+    residual = gradient_magnitude(values - truth) / torch.maximum(deviation, floor).clamp(min=GUARD)[:, None, None]
+    return _trimmed_half_mean(residual, region)
 
 
 def guidance_loss(
@@ -48,9 +69,11 @@ def guidance_loss(
     gradient magnitude of the whole image. Both disparities are normalised first, so that one floor suits both.
     """
     known = known & truth.isfinite()
-    gradient, true_gradient = (gradient_magnitude(robust_normalise(values, known)) for values in (disparity, truth))
-    region = gradient_support(known & tom_mask)
+    disparity, truth = robust_normalise(disparity, known), robust_normalise(truth, known)
+    region, true_gradient = gradient_support(known & tom_mask), gradient_magnitude(truth)
+    floor = masked_mean(true_gradient, gradient_support(known))
+    if form == "signed":
+        return signed_guidance(disparity, truth, region, floor)
     if form == "least_squares":
-        return least_squares_guidance(gradient, true_gradient, region)
-    floor = masked_mean(true_gradient, gradient_support(known)) if form == "floored" else None
-    return robust_guidance(gradient, true_gradient, region, floor)
+        return least_squares_guidance(gradient_magnitude(disparity), true_gradient, region)
+    return robust_guidance(gradient_magnitude(disparity), true_gradient, region, floor if form == "floored" else None)

@@ -35,13 +35,22 @@ def trimmed_sum(values: Tensor, chosen: Tensor, keep_percent: int) -> Tensor:
     return torch.where(kept, ordered, 0).sum(1)
 
 
+def _centred(values: Tensor, chosen: Tensor) -> Tensor:
+    values = torch.where(chosen, values, 0)
+    return torch.where(chosen, values - masked_quantile(values, chosen, 0.5)[:, None, None], 0)
+
+
+def masked_deviation(values: Tensor, chosen: Tensor) -> Tensor:
+    """Eq. 3's scale: the mean absolute deviation from the median."""
+    return masked_mean(_centred(values, chosen).abs(), chosen)
+
+
 def robust_normalise(values: Tensor, chosen: Tensor, floor: Tensor | None = None) -> Tensor:
     """Eq. 3–4, which are MiDaS's too: subtract the median, divide by the mean absolute deviation from it.
 
     `floor` bounds each image's divisor from below. Pixels that are not chosen come out as 0.
     """
-    values = torch.where(chosen, values, 0)
-    centred = torch.where(chosen, values - masked_quantile(values, chosen, 0.5)[:, None, None], 0)
+    centred = _centred(values, chosen)
     scale = masked_mean(centred.abs(), chosen)
     if floor is not None:
         scale = torch.maximum(scale, floor)

@@ -17,8 +17,8 @@ from glassdepth.evaluation.metrics import bootstrap_interval, score
 from glassdepth.evaluation.protocol import Protocol
 from glassdepth.files.atomic import atomic_path
 from glassdepth.files.cache import cache_path
-from glassdepth.model.checkpoint import load_network, save_tensors
-from glassdepth.model.source import resolve
+from glassdepth.checkpoints.loading import load_network, save_tensors
+from glassdepth.checkpoints.source import resolve
 
 SHOWN = [("all", "abs_rel"), ("tom", "delta_1.05"), ("tom", "relief"), ("mask", "iou"), ("mask", "marked_share")]
 

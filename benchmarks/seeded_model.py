@@ -10,8 +10,8 @@ import torch
 from transformers import DepthAnythingForDepthEstimation
 
 from glassdepth.files.atomic import write_json
-from glassdepth.model.original import published_config
-from glassdepth.model.preprocessing import Preprocessing
+from glassdepth.checkpoints.original import published_config
+from glassdepth.network.preprocessing import Preprocessing
 
 
 def write_seeded(size, folder):

@@ -18,7 +18,7 @@ GLASSDEPTH = ["-m", "glassdepth"]
 PREDICT = [*GLASSDEPTH, "predict", "--device", "cpu", "--out"]
 # `convert_model` folds constants. A model that is only read would spend seconds on that at every start.
 TO_OPENVINO = (
-    "import sys; from glassdepth.model.openvino_import import ov;"
+    "import sys; from glassdepth.engines.openvino_import import ov;"
     "ov.save_model(ov.convert_model(sys.argv[1]), sys.argv[2], compress_to_fp16=False)"
 )
 

@@ -22,7 +22,7 @@ from seeded_model import write_seeded
 from transformers import AutoModelForDepthEstimation
 
 import glassdepth
-from glassdepth.model.preprocessing import Preprocessing
+from glassdepth.network.preprocessing import Preprocessing
 from glassdepth.training import loop
 from glassdepth.training.recipe import load_recipe
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import sys
 from pathlib import Path
@@ -8,22 +9,33 @@ import pytest
 import torch
 from diffusers import AutoencoderKL
 from PIL import Image
-from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Config, Dinov2Model
+from transformers import (
+    AutoModelForDepthEstimation,
+    DepthAnythingConfig,
+    DepthAnythingForDepthEstimation,
+    Dinov2Config,
+    Dinov2Model,
+    DPTConfig,
+    DPTForDepthEstimation,
+    DPTImageProcessorPil,
+)
 
 import glassdepth
+from glassdepth.checkpoints.card import Card
+from glassdepth.checkpoints.storing import save_network
 from glassdepth.cli.main import main
 from glassdepth.datasets.frames import frame_path, write_frame
 from glassdepth.datasets.sample import Sample
-from glassdepth.model.checkpoint import save_network
-from glassdepth.model.network import DepthNetwork
-from glassdepth.model.preprocessing import Preprocessing
-from glassdepth.model.source import Card
+from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.preprocessing import Preprocessing
+from glassdepth.network.spec import Spec
 
 # Most tests compare results more closely than a GPU repeats them. `make test-cuda` runs those that are meant for one.
 if not os.environ.get("GLASSDEPTH_TEST_CUDA"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 EXAMPLE = Path(glassdepth.__file__).parent / "examples" / "bathroom.jpg"
+TRUTH = Path(__file__).parent / "example_truth"
 TINY_ENCODER = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "image_size": 56}
 
 
@@ -98,9 +110,9 @@ def tiny_config(**changes):
 def tiny_model(tmp_path_factory):
     """A checkpoint of ours with a mask head, which is also a transformers folder."""
     folder = tmp_path_factory.mktemp("tiny")
-    network = DepthNetwork(seeded(tiny_config()), Card("tiny", Preprocessing(56, 56), "CC-BY-NC-4.0"))
-    network.add_mask_head()
-    save_network(network, folder)
+    depth = seeded(tiny_config())
+    network = StagedNetwork(depth, Spec(depth.config.to_diff_dict(), Preprocessing(56, 56), heads={"mask": {}}))
+    save_network(network, Card("tiny", "CC-BY-NC-4.0"), folder)
     return folder
 
 
@@ -110,6 +122,39 @@ def tiny_encoder(tmp_path_factory):
     torch.manual_seed(0)
     Dinov2Model(Dinov2Config(**TINY_ENCODER)).save_pretrained(folder)
     return folder
+
+
+def tiny_dpt_model():
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 32}
+    neck = {"backbone_out_indices": [0, 1, 2, 3], "neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8}
+    return DPTForDepthEstimation(DPTConfig(**sizes, **neck, image_size=64, initializer_range=0.2))
+
+
+@pytest.fixture(scope="session")
+def tiny_dpt(tmp_path_factory):
+    """Like Intel's file, it lacks the layers that are never called."""
+    folder, model = tmp_path_factory.mktemp("dpt"), tiny_dpt_model()
+    used = {key: value for key, value in model.state_dict().items() if "layers.0.residual_layer1" not in key}
+    model.save_pretrained(folder, state_dict=used)
+    DPTImageProcessorPil(size={"height": 64, "width": 64}).save_pretrained(folder)
+    return folder
+
+
+def through_transformers(folder, image):
+    processor = DPTImageProcessorPil.from_pretrained(folder)
+    with torch.no_grad():
+        outputs = AutoModelForDepthEstimation.from_pretrained(folder)(**processor(images=image, return_tensors="pt"))
+    return processor.post_process_depth_estimation(outputs, [image.size[::-1]])[0]["predicted_depth"].numpy()
+
+
+@pytest.fixture
+def with_bundled(bundled, monkeypatch, tmp_path):
+    """A folder to work in, with the example and its sensor's map, where commands share the loaded bundled model."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("glassdepth.inference.predictor.start_engine", lambda *_: bundled._engine)
+    shutil.copy(EXAMPLE, "photo.jpg")
+    shutil.copy(TRUTH / "sensor.png", "sensor.png")
 
 
 @pytest.fixture(scope="session")

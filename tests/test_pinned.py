@@ -7,9 +7,10 @@ import pytest
 import torch
 from conftest import EXAMPLE
 
+from glassdepth.checkpoints.loading import load_network
+from glassdepth.checkpoints.source import resolve
 from glassdepth.files.photos import read_photo
-from glassdepth.model.checkpoint import load_network
-from glassdepth.model.source import resolve
+from glassdepth.network.spec import Inputs
 from glassdepth.training.loop import train
 from glassdepth.training.recipe import load_recipe
 
@@ -34,9 +35,9 @@ def test_a_seeded_runs_losses(request, frames, tmp_path, start, settings, expect
 
 def test_the_bundled_models_output():
     source, photo = resolve(), read_photo(EXAMPLE)
-    pixels = torch.from_numpy(source.card.preprocessing.prepare(photo.pixels, photo.size))[None]
+    pixels = torch.from_numpy(source.spec.preprocessing.prepare(photo.pixels, photo.size))[None]
     with torch.no_grad():
-        maps = load_network(source)(pixels)
+        maps = load_network(source)(Inputs(pixels)).named().values()
     disparity, logits = (torch.nn.functional.adaptive_avg_pool2d(values, (2, 3)).ravel() for values in maps)
     np.testing.assert_allclose(disparity, [1.43055, 1.3696, 1.80825, 1.43238, 1.43717, 1.77829], atol=1e-4)
     np.testing.assert_allclose(logits, [-13.4505, 4.5309, -0.1768, -11.8636, -9.1338, -10.7624], atol=2e-3)

@@ -7,7 +7,7 @@ import torch
 from diffusers import AutoencoderKL
 from PIL import Image
 
-from glassdepth.model.hub import fetch
+from glassdepth.checkpoints.hub import fetch
 
 vae = AutoencoderKL.from_pretrained(fetch("stabilityai/sd-vae-ft-mse"))
 shots = torch.from_numpy(np.stack([Image.open(path) for path in sys.argv[2:]])).permute(0, 3, 1, 2).contiguous()

@@ -12,7 +12,7 @@ from PIL import Image
 model, out, *photos = map(Path, sys.argv[1:])
 out.mkdir(exist_ok=True)
 if model.suffix == ".xml":
-    from glassdepth.model.openvino_import import ov
+    from glassdepth.engines.openvino_import import ov
 
     compiled = ov.compile_model(model, "CPU")
     shape, run = list(compiled.input().shape), compiled

@@ -1,33 +1,29 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import glassdepth
+from glassdepth.choices import Alignment, DatasetLayout, Quantity
 from glassdepth.cli import options
-from glassdepth.errors import GlassdepthError
-from glassdepth.extras import needs_extra
-
-_WORST_SHOWN = 8
 
 
 def evaluate(
     root: Annotated[
         Path, typer.Argument(help="The data set's folder.", exists=True, file_okay=False, show_default=False)
     ],
-    dataset: Annotated[
-        Literal["folder", "booster", "mirror3d"], typer.Option(help="Its layout and protocol.")
-    ] = "folder",
+    dataset: Annotated[DatasetLayout, typer.Option(help="Its layout and protocol.")] = "folder",
     models: Annotated[
         list[str] | None, typer.Option("--model", help="A model to score; may be repeated.", show_default="bundled")
     ] = None,
     predictions: Annotated[
         list[Path] | None, typer.Option(help="A folder of maps to score; may be repeated.", exists=True)
     ] = None,
-    predictions_are: Annotated[Literal["disparity", "depth"], typer.Option(help="What those maps hold.")] = "disparity",
-    align: Annotated[
-        Literal["disparity", "depth", "none"], typer.Option(help="Where scale and shift are fitted.")
-    ] = "disparity",
+    predictions_are: Annotated[Quantity, typer.Option(help="What those maps hold.")] = "disparity",
+    predictions_unit: Annotated[str | None, typer.Option(help="As --unit, for maps of depth.")] = None,
+    unit: options.DepthUnit = None,
+    align: Annotated[Alignment, typer.Option(help="Where scale and shift are fitted.")] = "disparity",
     max_depth: Annotated[
         float, typer.Option(min=0.01, help="Metres to which predictions are clamped and truth is used.")
     ] = 10.0,
@@ -49,58 +45,24 @@ def evaluate(
     base: options.Base = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score models or saved predictions on all pixels, on glass and mirrors (ToM), and on the others.
 
     Example: glassdepth evaluate my-data --json scores.json
     """
-    from glassdepth.datasets.booster import list_booster
-    from glassdepth.datasets.folder import list_samples
-    from glassdepth.evaluation import contestants, report, scoring
+    from glassdepth.evaluation import report
     from glassdepth.evaluation.protocol import Protocol
-    from glassdepth.files.atomic import write_json, write_text
+    from glassdepth.evaluation.run import Data, Lineup, run_evaluation
 
-    if ((fuse or right_camera) and dataset != "booster") or (test_only and dataset != "mirror3d"):
-        raise GlassdepthError(
-            "--fuse and --right-camera need --dataset booster, and --test-only needs --dataset mirror3d"
-        )
-    if dataset == "mirror3d":
-        with needs_extra("datasets"):
-            from glassdepth.datasets.mirror3d import list_mirror3d
-        entries = list_mirror3d(root, test_only)
-    else:
-        entries = list_booster(root, right_camera) if dataset == "booster" else list_samples(root)
-    protocol = Protocol(dataset, "none" if repair else align, max_depth)
-
-    def score(contestant: contestants.Contestant) -> scoring.Result:
-        return scoring.evaluate(entries, contestant, protocol, _WORST_SHOWN if html_file else 0)
-
-    stored = [contestants.from_files(folder, predictions_are, entries) for folder in predictions or []]
-    results = [*map(score, [*(contestants.REPAIR_BASELINES if repair else []), *stored])]
-    for name in models or ([] if predictions else [""]):
-        predictor = glassdepth.load(name, device=device, variant=variant, base=base, precision=precision)
-        if align == "none" and not repair and (predictor.base or predictor).source.quantity != "depth":
-            raise GlassdepthError(
-                f"{predictor.source.name}: gives relative disparity, which cannot be scored without alignment"
-            )
-        results.append(
-            score(
-                contestants.from_repair(predictor)
-                if repair
-                else contestants.from_model(predictor, entries if fuse else ())
-            )
-        )
-
-    content = scoring.to_json(results, protocol, {"root": str(root), "images": len(entries)})
-    table = report.main_table(content["models"])
-    if len(table) == 1:
-        raise GlassdepthError(f"{root}: no pixel has a true depth within {max_depth:g} m")
-    typer.echo("\n".join([report.to_markdown(table), *report.remarks(content["models"])]))
-    if json_file:
-        write_json(json_file, content)
-    if csv_file:
-        write_text(csv_file, report.to_csv(table))
-    if markdown_file:
-        write_text(markdown_file, report.to_markdown(table))
-    if html_file:
-        write_text(html_file, report.to_html(content, results))
+    load = partial(glassdepth.load, device=device, variant=variant, base=base, precision=precision)
+    loaders = [partial(load, name) for name in models or ([] if predictions else [""])]
+    files = {"json": json_file, "csv": csv_file, "markdown": markdown_file, "html": html_file}
+    content = run_evaluation(
+        Data(root, unit, right_camera, test_only),
+        Lineup(loaders, predictions or [], predictions_are, predictions_unit, fuse, repair),
+        Protocol(dataset, "none" if repair else align, max_depth),
+        {kind: path for kind, path in files.items() if path},
+        overwrite,
+    )
+    typer.echo("\n".join([report.to_markdown(report.main_table(content["models"])), *report.remarks(content)]))

@@ -14,18 +14,17 @@ def export(
     ] = None,
     model: options.Model = None,
     variant: options.Variant = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a model as ONNX, with normalisation inside, and check it in ONNX Runtime.
 
     Example: glassdepth export --out model.onnx --size 448x336
     """
-    from glassdepth.model.source import resolve
+    from glassdepth.checkpoints.source import resolve
 
     fixed, source = options.parse_size(size) if size else None, resolve(model, variant)
     with needs_extra("export"):
-        import onnx  # noqa: F401 (torch would ask for it only after tracing)
+        from glassdepth.engines.export import export_onnx
 
-        from glassdepth.model.export import export_onnx
-
-    difference = export_onnx(source, out, fixed)
+    difference = export_onnx(source, out, fixed, overwrite)
     typer.echo(f"Wrote {out}; ONNX Runtime is within {difference:.1e} of PyTorch, as a share of the output's range")

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from glassdepth.cli import options
-from glassdepth.errors import GlassdepthError
 
 
 def fuse(
@@ -18,27 +17,20 @@ def fuse(
         int, typer.Option(min=64, max=2048, help="Shots with a longer side are shrunk to this.")
     ] = 1024,
     device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Fuse a bracket of exposures into one picture.
 
     Example: glassdepth fuse dark.jpg middle.jpg bright.jpg --out fused.png
     """
-    from glassdepth.files.discovery import is_signed, plan_jobs
-    from glassdepth.files.maps import check_picture_suffix, write_picture
-    from glassdepth.files.photos import PHOTO_SUFFIXES
-    from glassdepth.inference import fusion
+    from glassdepth.inference.jobs import fuse_files
 
-    check_picture_suffix(out)
-    shots = [job.source for job in plan_jobs(exposures, out.parent, PHOTO_SUFFIXES)]
-    others = [shot for shot in shots if shot.resolve() != out.resolve()]
-    if others != shots and not is_signed(out):
-        raise GlassdepthError(f"{out}: is one of the shots; choose another --out")
     # PyTorch's idle threads would spin on the cores that NNPACK's threads need.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # Importing diffusers makes very many objects and no garbage.
     gc.disable()
     try:
-        write_picture(out, fusion.fuse(others, device, working_size).pixels)
+        count = fuse_files(exposures, out, device, working_size, overwrite)
     finally:
         gc.enable()
-    typer.echo(f"Fused {len(others)} shots into {out}")
+    typer.echo(f"Fused {count} shots into {out}")

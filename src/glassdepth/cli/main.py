@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor
 
 import typer
 
-from glassdepth.cli import evaluate, export, fuse, hypersim, predict, render, repair, serve, submit, train
+from glassdepth.cli import cache, evaluate, export, fuse, hypersim, predict, render, repair, serve, submit, train
 from glassdepth.cli.options import print_error
 from glassdepth.errors import GlassdepthError, describe
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for command in (
     *(predict.predict, repair.repair, fuse.fuse, serve.serve, evaluate.evaluate),
-    *(submit.submit, render.render, hypersim.hypersim, train.train, export.export),
+    *(submit.submit, render.render, hypersim.hypersim, train.train, export.export, cache.cache),
 ):
     app.command()(command)
 

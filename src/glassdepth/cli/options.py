@@ -1,40 +1,54 @@
 """Options and habits that several commands share. Like every module here, it imports nothing heavy at the top."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from glassdepth.errors import GlassdepthError, describe
-from glassdepth.notices import announce, track
+from glassdepth import choices
+from glassdepth.errors import GlassdepthError
+from glassdepth.notices import announce
 
 if TYPE_CHECKING:
-    from glassdepth.files.discovery import Job
-    from glassdepth.geometry.camera import Camera
-    from glassdepth.inference.predictor import Predictor
+    from glassdepth.inference.jobs import Destination, Outcome
 
 OutFolder = Annotated[Path, typer.Option(help="Folder to write to.", file_okay=False, show_default=False)]
 Model = Annotated[
     str | None,
     typer.Option(help="A hub id, a transformers folder, a training run or a .pth file.", show_default="bundled"),
 ]
-Variant = Annotated[
-    Literal["v1", "v2", "v2-metric-indoor", "v2-metric-outdoor"] | None, typer.Option(help="What a .pth file is.")
-]
+Variant = Annotated[choices.Variant | None, typer.Option(help="What a .pth file is, or what an unknown model gives.")]
 Base = Annotated[str | None, typer.Option(help="Keep this model's output, and mend it on glass and mirrors.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
-    Literal["auto", "float", "int8"], typer.Option(help="auto is int8 for the bundled model on an x86 CPU, else float.")
+    choices.Precision, typer.Option(help="auto is int8 for the bundled model on an x86 CPU, else float.")
 ]
 Formats = Annotated[
     list[str] | None,
-    typer.Option("--format", help="What to write, separated by commas: npy, png16, exr, mask, preview, ply, glb."),
+    typer.Option("--format", help=f"What to write, separated by commas: {', '.join(get_args(choices.Format))}."),
 ]
-CameraFile = Annotated[Path | None, typer.Option("--camera", help="JSON with fx, fy, cx and cy in the photo's pixels.")]
+CameraFile = Annotated[
+    Path | None,
+    typer.Option("--camera", help="JSON with fx, fy, cx and cy, or a ROS, Open3D or RealSense camera file."),
+]
 FieldOfView = Annotated[
     float | None, typer.Option("--fov", min=1, max=170, help="Horizontal field of view in degrees.")
+]
+DepthUnit = Annotated[
+    str | None,
+    typer.Option(
+        "--unit",
+        "--depth-scale",
+        help="Of the depth maps: m, cm, mm, or the counts in a metre, such as 5000.",
+        show_default="mm if integers, else m",
+    ),
+]
+Near = Annotated[float | None, typer.Option(help="Metres to the nearest things in view; needs --far.")]
+Far = Annotated[float | None, typer.Option(help="Metres to the farthest things in view; needs --near.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that glassdepth did not write, and redo finished work.")
 ]
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="one a core")]
 
@@ -46,40 +60,30 @@ def parse_size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def camera_chooser(path: Path | None, field_of_view: float | None) -> Callable[[tuple[int, int]], "Camera | None"]:
-    """From the two camera options to a function of a photo's size."""
-    from glassdepth.files.settings import read_camera
-    from glassdepth.geometry.camera import Camera
+def destination(
+    out: Path, formats: list[str] | None, camera: Path | None, field_of_view: float | None, overwrite: bool
+) -> "Destination":
+    from glassdepth.inference.jobs import Destination
+    from glassdepth.inference.outputs import CameraChoice, parse_formats
 
-    if path and field_of_view:
-        raise GlassdepthError("give --camera or --fov, not both")
-    camera = read_camera(path) if path else None
-
-    def choose(size: tuple[int, int]) -> Camera | None:
-        if camera and not all(
-            0.25 < centre / side < 0.75 for centre, side in zip((camera.cx, camera.cy), size, strict=True)
-        ):
-            raise GlassdepthError(
-                f"cx and cy in {path} are far from the middle of {size[0]}×{size[1]}; are they for another size?"
-            )
-        return Camera.from_field_of_view(field_of_view, *size) if field_of_view else camera
-
-    return choose
+    return Destination(out, parse_formats(formats or []), CameraChoice.read(camera, field_of_view), overwrite)
 
 
 def print_error(message: str) -> None:
     typer.echo("error: " + " ".join(message.splitlines()), err=True)
 
 
-def run_jobs(predictor: "Predictor", work: Callable[["Job"], None], jobs: Sequence["Job"], out: Path) -> None:
-    """Do every job that can be done, name each that cannot, and exit with 1 if there was one."""
-    failed = 0
-    for job, outcome in track(predictor.overlapped(work, jobs), "Working", len(jobs)):
-        if error := outcome.exception():
-            if not isinstance(error, GlassdepthError | OSError | MemoryError):
-                raise error
-            print_error(f"{job.source}: {describe(error).removeprefix(f'{job.source}: ')}")
-            failed += 1
-    announce(f"Wrote results for {len(jobs) - failed} of {len(jobs)} to {out}")
+def report_outcomes(outcomes: Iterable["Outcome"], out: Path) -> None:
+    """Name each job that could not be done, and exit with 1 if there was one."""
+    total = failed = skipped = 0
+    for outcome in outcomes:
+        total, failed, skipped = total + 1, failed + bool(outcome.fault), skipped + outcome.was_done
+        if outcome.fault:
+            print_error(outcome.fault)
+        elif outcome.remark:
+            typer.echo(outcome.remark)
+    announce(
+        f"Wrote results for {total - failed} of {total} to {out}" + f" ({skipped} were there already)" * bool(skipped)
+    )
     if failed:
         raise typer.Exit(1)

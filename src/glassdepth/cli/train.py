@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from glassdepth.cli import options
 from glassdepth.extras import needs_extra
 
 
@@ -22,6 +23,7 @@ def train(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a field of the recipe; may be repeated."),
     ] = None,
+    unit: options.DepthUnit = None,
 ) -> None:
     """Train or fine-tune a model. Run it again to resume.
 
@@ -33,4 +35,4 @@ def train(
         checked = load_recipe(recipe, overrides or [])
         from glassdepth.training import loop
 
-    typer.echo(f"Finished; the model is {loop.train(checked, [*data, *(more_data or [])], out)}")
+    typer.echo(f"Finished; the model is {loop.train(checked, [*data, *(more_data or [])], out, unit)}")

@@ -8,8 +8,8 @@ import numpy as np
 
 from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.errors import GlassdepthError, naming_errors
+from glassdepth.files.images import open_image
 from glassdepth.files.maps import read_map
-from glassdepth.files.photos import open_image
 from glassdepth.geometry.alignment import invert
 
 _TOM_CLASSES = (2, 3)

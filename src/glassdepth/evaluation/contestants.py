@@ -1,21 +1,23 @@
 """The things that can be scored: models, files of predictions, and repairs of the sensor's depth."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
 import numpy as np
 
+from glassdepth.choices import Quantity
 from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.errors import GlassdepthError, naming_errors
-from glassdepth.files.discovery import files_by_stem, only_file
-from glassdepth.files.maps import MAP_SUFFIXES, read_map, to_metres
-from glassdepth.files.photos import PhotoSource
-from glassdepth.geometry.filling import fill_nearest
+from glassdepth.files.arrays import Source
+from glassdepth.files.discovery import files_by_stem
+from glassdepth.files.maps import MAP_SUFFIXES, load_depth, read_map
+from glassdepth.files.units import Unit, assumption
+from glassdepth.geometry.filling import nearest_known
 from glassdepth.inference.predictor import Predictor
-from glassdepth.model.source import Quantity
+from glassdepth.notices import announce
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ def _photo_of(sample: Sample) -> Path | np.ndarray:
 def from_model(predictor: Predictor, brackets: Sequence[Entry] = ()) -> Contestant:
     """With `brackets`, each entry is answered from the fusion of all those in its scene."""
 
-    def predict(source: PhotoSource | Sequence[PhotoSource]) -> Answer:
+    def predict(source: Source) -> Answer:
         prediction = predictor.predict(source)
+        # The truth says which pixels count, so the answer is given for all of them.
+        prediction = replace(prediction, photo=replace(prediction.photo, opaque=None, box=None))
         if prediction.depth_m is not None:
             return Answer(prediction.depth_m, "depth", prediction.tom_mask)
         return Answer(prediction.disparity, "disparity", prediction.tom_mask)
@@ -63,17 +67,28 @@ def from_model(predictor: Predictor, brackets: Sequence[Entry] = ()) -> Contesta
     return Contestant(name + (" + fusion" if brackets else ""), answer, None if brackets else predictor)
 
 
-def from_files(folder: Path, quantity: Quantity, entries: Sequence[Entry]) -> Contestant:
-    """`<name>.npy`, `.png`, `.tiff` or `.exr` at any size, or what `predict` and `repair` wrote."""
+def from_files(
+    folder: Path, quantity: Quantity, entries: Sequence[Entry], unit: Unit | None, is_affine: bool
+) -> Contestant:
+    """`<name>.npy`, `.png`, `.tiff` or `.exr` at any size, or what `predict` and `repair` wrote.
+
+    Depth that `is_affine` has no unit, and may well be 0 or negative.
+    """
     found = files_by_stem(folder, MAP_SUFFIXES)
 
     def path_of(name: str) -> Path:
         stem = name if name in found else f"{name}.{quantity}"
         if stem not in found:
             raise GlassdepthError(f"{folder}: has no prediction for {name}")
-        return next((path for path in found[stem] if path.suffix == ".npy"), None) or only_file(found, stem, folder)
+        paths = [path for path in found[stem] if path.suffix == ".npy"] or found[stem]
+        if len(paths) > 1:
+            raise GlassdepthError(f"{folder} has several files for {stem}; keep one")
+        return paths[0]
 
     paths = {entry.name: path_of(entry.name) for entry in entries}
+    in_metres = quantity == "depth" and not is_affine
+    if in_metres and (first := load_depth(paths[entries[0].name], unit)).assumed_unit:
+        announce(f"{folder}: {assumption(first.assumed_unit, first.metres, '--predictions-unit')}")
 
     def answer(entry: Entry, _sample: Sample) -> Answer:
         with naming_errors(paths[entry.name]):
@@ -82,9 +97,8 @@ def from_files(folder: Path, quantity: Quantity, entries: Sequence[Entry]) -> Co
                 raise GlassdepthError("has values that are not finite")
             mask = found.get(f"{entry.name}.mask")
             probability = read_map(mask[0]) / np.float32(255) if mask else None
-            return Answer(
-                to_metres(values) if quantity == "depth" else values.astype(np.float32), quantity, probability
-            )
+            values = load_depth(paths[entry.name], unit).metres if in_metres else values.astype(np.float32)
+            return Answer(values, quantity, probability)
 
     return Contestant(str(folder), answer)
 
@@ -99,14 +113,16 @@ def from_repair(predictor: Predictor) -> Contestant:
     def answer(entry: Entry, sample: Sample) -> Answer:
         sensor_m = _sensor_of(entry, sample)
         with naming_errors(entry.name):
-            return Answer(predictor.repair(sample.photo(), sensor_m, camera=sample.camera).depth_m, "depth")
+            # A pair that repair would refuse must count against it, not end the run.
+            repair = predictor.repair(sample.photo(), sensor_m, unit="m", camera=sample.camera, trusted=True)
+            return Answer(repair.depth_m, "depth")
 
     return Contestant(f"repair by {predictor.source.name}", answer, predictor)
 
 
 def _filled(entry: Entry, sample: Sample) -> Answer:
     sensor_m = _sensor_of(entry, sample)
-    return Answer(fill_nearest(sensor_m, sensor_m > 0), "depth")
+    return Answer(nearest_known(sensor_m, sensor_m > 0)[0], "depth")
 
 
 REPAIR_BASELINES = [

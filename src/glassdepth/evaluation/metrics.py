@@ -97,3 +97,22 @@ def intervals(rows: Sequence[Scores]) -> dict[str, dict[str, list[float]]]:
         group: {name: bootstrap_interval(values) for name, values in named.items()}
         for group, named in _columns(rows).items()
     }
+
+
+def paired_differences(rows: Sequence[Scores], reference: Sequence[Scores]) -> dict[str, dict[str, dict[str, object]]]:
+    """The mean change from the reference on the same images, and its interval. Images differ far more than models."""
+    changes = [
+        {
+            group: {name: value - other[group][name] for name, value in values.items() if name in other[group]}
+            for group, values in row.items()
+            if group in other
+        }
+        for row, other in zip(rows, reference, strict=True)
+    ]
+    return {
+        group: {
+            name: {"mean": float(np.mean(values)), "interval": bootstrap_interval(values)}
+            for name, values in named.items()
+        }
+        for group, named in _columns(changes).items()
+    }

@@ -3,8 +3,9 @@
 import base64
 import csv
 import io
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jinja2
@@ -22,6 +23,8 @@ _COLUMNS = {f"delta_{value:.2f}": f"δ{value:.2f}" for value in THRESHOLDS} | {
     "mae_m": "MAE m",
     "rmse_m": "RMSE m",
 }
+_HEADLINE = ("delta_1.05", "abs_rel")
+_WAYS = "If its maps have far as large, pass --predictions-are depth, and --align depth unless they are metres."
 _EXTRAS = {
     ("mask", "iou"): "mask IoU",
     ("mask", "marked_share"): "share marked ToM",
@@ -30,31 +33,49 @@ _EXTRAS = {
 }
 
 
+def _difference(summary: dict[str, Any], group: str, name: str) -> str:
+    change = summary.get("differences", {}).get(group, {}).get(name)
+    return "{:+.3f} ({:+.3f} to {:+.3f})".format(change["mean"], *change["interval"]) if change else ""
+
+
 def main_table(summaries: Sequence[dict[str, Any]]) -> Table:
     """A heading, then a row for each model and region."""
-    rows = [["Model", "Region", *_COLUMNS.values(), "δ1.05 95%", "AbsRel 95%"]]
+    compared = _HEADLINE if len(summaries) > 1 else ()
+    titles = [*(f"{_COLUMNS[name]} 95%" for name in _HEADLINE), *(f"Δ {_COLUMNS[name]} (95%)" for name in compared)]
+    rows = [["Model", "Region", *_COLUMNS.values(), *titles]]
     for summary in summaries:
         for region, title in _REGIONS.items():
             if metrics := summary["metrics"].get(region):
-                spans = (
-                    "{:.3f}–{:.3f}".format(*summary["intervals"][region][name]) for name in ("delta_1.05", "abs_rel")
-                )
-                rows.append([summary["model"], title, *(f"{metrics[name]:.3f}" for name in _COLUMNS), *spans])
+                spans = ("{:.3f}–{:.3f}".format(*summary["intervals"][region][name]) for name in _HEADLINE)
+                changes = (_difference(summary, region, name) for name in compared)
+                rows.append([summary["model"], title, *(f"{metrics[name]:.3f}" for name in _COLUMNS), *spans, *changes])
     return rows
 
 
-def remarks(summaries: Sequence[dict[str, Any]]) -> list[str]:
-    """A line for each model that has figures outside the main table."""
-    lines = []
-    for summary in summaries:
-        metrics = summary["metrics"]
+def remarks(report: dict[str, Any]) -> list[str]:
+    """Figures outside the main table, and what the table would hide."""
+    lines, data = [], report["data"]
+    for summary in report["models"]:
+        metrics, model = summary["metrics"], summary["model"]
         figures = [
             f"{title} {metrics[group][name]:.3f}"
+            + (f", Δ {change}" if (change := _difference(summary, group, name)) else "")
             for (group, name), title in _EXTRAS.items()
             if name in metrics.get(group, {})
         ]
         if figures:
-            lines.append(f"{summary['model']}: {', '.join(figures)}")
+            lines.append(f"{model}: {'; '.join(figures)}")
+        if count := summary["reversed_images"]:
+            lines.append(f"Warning: {model} runs the wrong way in {count} of {data['images']} images. {_WAYS}")
+        if count := summary["constant_images"]:
+            lines.append(
+                f"Warning: {model} is constant in {count} of {data['images']} images; it scores as a flat wall."
+            )
+    if dropped := data["dropped_pixels"]:
+        share, limit_m = dropped / (dropped + data["scored_pixels"]), report["protocol"]["max_depth_m"]
+        lines.append(
+            f"--max-depth dropped {dropped:,} pixels, {share:.1%} of those with truth, as beyond {limit_m:g} m."
+        )
     return lines
 
 
@@ -85,8 +106,16 @@ def to_html(report: dict[str, Any], results: Sequence[Result]) -> str:
     return environment.get_template("report.html").render(
         report=report,
         table=main_table(report["models"]),
-        remarks=remarks(report["models"]),
+        remarks=remarks(report),
         results=results,
         data_url=_data_url,
         error_limit=f"{ERROR_MAP_LIMIT:.0%}",
     )
+
+
+WRITERS: dict[str, Callable[[dict[str, Any], Sequence[Result]], str]] = {
+    "json": lambda report, _: json.dumps(report, indent=1) + "\n",
+    "csv": lambda report, _: to_csv(main_table(report["models"])),
+    "markdown": lambda report, _: to_markdown(main_table(report["models"])),
+    "html": to_html,
+}

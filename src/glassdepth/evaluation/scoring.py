@@ -1,6 +1,7 @@
 """Scores contestants on a data set."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -10,9 +11,9 @@ import numpy as np
 
 from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.evaluation.contestants import Contestant
-from glassdepth.evaluation.metrics import Scores, intervals, mean_scores, score
+from glassdepth.evaluation.metrics import Scores, intervals, mean_scores, paired_differences, score
 from glassdepth.evaluation.protocol import Comparison, Protocol
-from glassdepth.files.previews import colourise, contact_sheet, display_range
+from glassdepth.files.previews import colourise, contact_sheet, display_range, tint
 from glassdepth.geometry.alignment import invert
 from glassdepth.inference.overlap import overlapped
 from glassdepth.notices import track
@@ -21,30 +22,47 @@ FORMAT_VERSION = 1
 ERROR_MAP_LIMIT = 0.25
 
 
+@dataclass(frozen=True)
+class Pictures:
+    """Two columns of three."""
+
+    truth: np.ndarray
+    answer: np.ndarray
+
+
 @dataclass
 class Result:
     model: str
     rows: dict[str, Scores] = field(default_factory=dict)
-    worst: list[tuple[str, np.ndarray]] = field(default_factory=list)
-    """Names with a strip of photo, truth, prediction and error."""
+    pictures: dict[str, Pictures] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
 
     def summary(self) -> dict[str, Any]:
         rows = list(self.rows.values())
         images = [{"name": name, **scores} for name, scores in self.rows.items()]
-        return {"model": self.model, "metrics": mean_scores(rows), "intervals": intervals(rows), "images": images}
+        faults = {f"{fault}_images": self.counts[fault] for fault in ("reversed", "constant")}
+        return {
+            "model": self.model,
+            "metrics": mean_scores(rows),
+            "intervals": intervals(rows),
+            **faults,
+            "images": images,
+        }
 
 
-def _strip(sample: Sample, comparison: Comparison) -> np.ndarray:
+def _pictures(sample: Sample, comparison: Comparison) -> Pictures:
     known, truth = comparison.known, invert(comparison.truth_m)
-    limits = display_range(truth[known][None]) if known.any() else None
-    error = np.where(known, np.abs(comparison.depth_m * truth - 1), 0)
+    limits = display_range(truth, known)
+    error = colourise(np.where(known, np.abs(comparison.depth_m * truth - 1), 0), (0, ERROR_MAP_LIMIT))
     photo = cv2.resize(sample.photo(), truth.shape[::-1], interpolation=cv2.INTER_AREA)
-    pictures = [
-        colourise(truth, limits),
-        colourise(1 / comparison.depth_m, limits),
-        colourise(error, (0, ERROR_MAP_LIMIT)),
-    ]
-    return contact_sheet([[photo, *pictures]], 300)
+
+    def column(disparity: np.ndarray, middle: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        cells = [colourise(disparity, limits), middle, *([] if mask is None else [tint(photo, mask)])]
+        return contact_sheet([[cell] for cell in cells], 300)
+
+    return Pictures(
+        column(truth, photo, comparison.tom_mask), column(1 / comparison.depth_m, error, comparison.tom_probability)
+    )
 
 
 def _kept_share(sample: Sample, comparison: Comparison) -> float | None:
@@ -64,8 +82,13 @@ def _kept_share(sample: Sample, comparison: Comparison) -> float | None:
     )
 
 
-def evaluate(entries: Sequence[Entry], contestant: Contestant, protocol: Protocol, worst_count: int = 0) -> Result:
-    """Any entry that cannot be answered or read raises: a mean over fewer images would not be comparable."""
+def evaluate(
+    entries: Sequence[Entry], contestant: Contestant, protocol: Protocol, shown: int | Sequence[str] = 0
+) -> Result:
+    """`shown` is the images to keep pictures of, or how many of the worst.
+
+    Any entry that cannot be answered or read raises: a mean over fewer images would not be comparable.
+    """
 
     def one(entry: Entry) -> tuple[Scores, Sample, Comparison]:
         sample = entry.load()
@@ -77,22 +100,34 @@ def evaluate(entries: Sequence[Entry], contestant: Contestant, protocol: Protoco
         return scores, sample, comparison
 
     result = Result(contestant.name)
-    worst: list[tuple[tuple[bool, float], str, np.ndarray]] = []
+    worst: list[tuple[tuple[bool, float], str, Pictures]] = []
     outcomes = (contestant.predictor.overlapped if contestant.predictor else overlapped)(one, entries)
     for entry, outcome in track(outcomes, contestant.name, len(entries)):
         scores, sample, comparison = outcome.result()
         result.rows[entry.name] = scores
+        result.counts.update(
+            reversed=int(comparison.trend < 0),
+            constant=int(comparison.trend == 0),
+            scored=int(comparison.known.sum()),
+            too_far=int((comparison.truth_m > protocol.max_depth_m).sum()),
+        )
         badness = ("tom" in scores, scores.get("tom", scores.get("all", {})).get("abs_rel", 0.0))
-        if worst_count and (len(worst) < worst_count or badness > worst[-1][0]):
+        if not isinstance(shown, int):
+            if entry.name in shown:
+                result.pictures[entry.name] = _pictures(sample, comparison)
+        elif shown and (len(worst) < shown or badness > worst[-1][0]):
             worst = heapq.nlargest(
-                worst_count, [*worst, (badness, entry.name, _strip(sample, comparison))], key=lambda item: item[0]
+                shown, [*worst, (badness, entry.name, _pictures(sample, comparison))], key=lambda item: item[0]
             )
-    result.worst = [(name, strip) for _, name, strip in worst]
+    result.pictures |= {name: pictures for _, name, pictures in worst}
     return result
 
 
 def to_json(results: Sequence[Result], protocol: Protocol, data: dict[str, Any]) -> dict[str, Any]:
     """One result's keys stand at the top level too, so a program that scores one model need not look in a list."""
-    summaries = [result.summary() for result in results]
-    report = {"version": FORMAT_VERSION, "protocol": asdict(protocol), "data": data}
+    first, summaries = results[0], [result.summary() for result in results]
+    for result, summary in zip(results[1:], summaries[1:], strict=True):
+        summary["differences"] = paired_differences(list(result.rows.values()), list(first.rows.values()))
+    pixels = {"scored_pixels": first.counts["scored"], "dropped_pixels": first.counts["too_far"]}
+    report = {"version": FORMAT_VERSION, "protocol": asdict(protocol), "data": data | pixels}
     return report | (summaries[0] if len(summaries) == 1 else {}) | {"models": summaries}

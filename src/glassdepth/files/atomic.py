@@ -31,6 +31,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def leftovers(folder: Path) -> list[Path]:
+    """What killed writes have left in a folder."""
+    return list(folder.glob(".partial-" + "[0-9a-f]" * 12 + "*"))
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

@@ -8,12 +8,15 @@ from pathlib import Path
 from unicodedata import normalize
 
 from glassdepth.errors import GlassdepthError
-from glassdepth.files.maps import SIGNATURE
+from glassdepth.files.pairing import depth_maps_among, name_below
+from glassdepth.files.record import Results
+from glassdepth.files.signature import is_signed
+from glassdepth.notices import announce
 
-# What may follow a stem in the name of a picture or video that we write.
+# What may follow a stem in the name of a file that we write and could also read.
 _OUTPUT_ENDINGS = (
     *(".preview.jpg", ".preview.mp4", ".mask.png", ".replaced.png"),
-    *(".depth.png", ".depth.exr", ".depth.npy", ".disparity.png", ".disparity.exr"),
+    *(f".{quantity}.{suffix}" for quantity in ("depth", "disparity") for suffix in ("png", "exr", "npy")),
 )
 
 
@@ -43,32 +46,24 @@ def files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, list[Pat
     """A folder's files, keyed by their path below it without the suffix."""
     found: dict[str, list[Path]] = {}
     for path in visible_files(folder, suffixes):
-        found.setdefault(path.relative_to(folder).with_suffix("").as_posix(), []).append(path)
+        found.setdefault(name_below(path, folder), []).append(path)
     return found
 
 
-def only_file(found: dict[str, list[Path]], stem: str, folder: Path) -> Path:
-    paths = found.get(stem, [])
-    if not paths:
-        raise GlassdepthError(f"{folder} has no file for {stem}")
-    if len(paths) > 1:
-        raise GlassdepthError(
-            f"{folder} has several files for {stem} ({', '.join(path.name for path in paths)}); keep one"
-        )
-    return paths[0]
+def is_our_output(path: Path) -> bool:
+    if not (path.name.endswith(_OUTPUT_ENDINGS) and path.is_file()):
+        return False
+    return is_signed(path) or Results(path.with_suffix("").with_suffix("")).wrote(path.name)
 
 
-def _is_our_output(path: Path) -> bool:
-    return path.name.endswith(_OUTPUT_ENDINGS) and path.is_file() and is_signed(path)
-
-
-def is_signed(path: Path) -> bool:
-    """Whether glassdepth wrote this picture or video."""
-    with path.open("rb") as file:
-        head = file.read(4096)
-        # A video's tags come after its frames.
-        file.seek(max(0, path.stat().st_size - 4096))
-        return SIGNATURE.encode() in head + file.read()
+def _photos_in(folder: Path, suffixes: Collection[str], passed_over: Collection[str]) -> list[Path]:
+    found = [path for path in visible_files(folder, suffixes) if not is_our_output(path)]
+    found = [path for path in found if _identity(path.resolve()) not in passed_over]
+    if maps := depth_maps_among(found):
+        announce(f"Passing over {len(maps)} depth maps in {folder}, such as {min(maps).name}")
+    if len(found) == len(maps):
+        raise GlassdepthError(f"{folder}: no photos in this folder")
+    return [path for path in found if path not in maps]
 
 
 def _identity(path: Path) -> str:
@@ -81,20 +76,19 @@ def plan_jobs(
 ) -> list[Job]:
     """One job a file, with stems under `out` that mirror the input tree and overwrite no input or `protected` file.
 
+    Neither those nor other depth maps are taken for photos.
     Files whose stems clash keep their suffix in the stem (`a.jpg`, `a.png`), and get a number if that is not enough.
     """
     sources: dict[Path, tuple[Path, Path]] = {}
+    partners = {_identity(path.resolve()) for path in protected}
     for given in inputs:
-        found = (
-            [path for path in visible_files(given, suffixes) if not _is_our_output(path)] if given.is_dir() else [given]
-        )
-        if not found:
-            raise GlassdepthError(f"{given}: no photos in this folder")
-        for path in found:
+        if not given.is_dir() and (_identity(given.resolve()) in partners or depth_maps_among([given])):
+            raise GlassdepthError(f"{given}: is a depth map or a mask, not a photo")
+        for path in _photos_in(given, suffixes, partners) if given.is_dir() else [given]:
             name = path.relative_to(given) if given.is_dir() else Path(path.name)
             sources.setdefault(path.parent.resolve() / path.name, (path, name))
     root = out.resolve()
-    precious = {_identity(form) for path in (*sources, *protected) for form in (path, path.resolve())}
+    precious = {_identity(form) for path in (*sources, *protected) for form in (path.absolute(), path.resolve())}
     wanted = Counter(_identity(name.with_suffix("")) for _, name in sources.values())
     used: set[str] = set()
 

@@ -1,7 +1,8 @@
 """Reading and writing maps of depth, disparity and masks."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,14 +10,24 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.files import exr
+from glassdepth.files.arrays import Source, as_array, is_path
 from glassdepth.files.atomic import atomic_path
-from glassdepth.files.photos import check_size, open_image
+from glassdepth.files.images import check_size, is_deep_grey, open_image
+from glassdepth.files.signature import SIGNATURE
+from glassdepth.files.units import Unit, assumed_unit, to_metres
 
-Unit = Literal["m", "cm", "mm"]
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
-MAP_SUFFIXES = {".png", ".npy", ".tif", ".tiff", ".exr"}
-# In the header of every picture that we write, so that a later run can tell it from a photo.
-SIGNATURE = "written by glassdepth"
+MAP_SUFFIXES = {".png", ".npy", ".tif", ".tiff", ".exr", ".pgm"}
+_GDAL_NODATA = 42113
+# A mask with few values, all of them low, numbers its objects or classes.
+_MOST_LABELS = 32
+
+
+@dataclass(frozen=True)
+class Depth:
+    metres: np.ndarray
+    """H×W float32; 0 is unknown."""
+    assumed_unit: str | None
+    """Set if neither the caller nor the file stated one."""
 
 
 def as_map(array: np.ndarray) -> np.ndarray:
@@ -28,44 +39,74 @@ def as_map(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def read_map(path: Path) -> np.ndarray:
-    """An H×W array as stored, or as float32 in its true unit if it is a PNG that records its scale."""
+def _from_image(image: Image.Image) -> tuple[np.ndarray, str | None]:
+    """The values, and their quantity if it is a PNG of ours. What the file marks as no data becomes 0."""
+    nothing = getattr(image, "tag_v2", {}).get(_GDAL_NODATA, image.info.get("transparency"))
+    values = as_map(np.asarray(ImageOps.exif_transpose(image)))
+    if image.info.get("Software") == SIGNATURE and "scale" in image.info:
+        scaled = values * float(image.info["scale"]) + float(image.info["offset"])
+        return scaled.astype(np.float32), image.info["quantity"]
+    return np.where(values == float(nothing), 0, values) if nothing and is_deep_grey(image) else values, None
+
+
+def _read(source: Source, what: str) -> tuple[np.ndarray, str | None]:
+    if not is_path(source):
+        return _from_image(source) if isinstance(source, Image.Image) else (as_map(as_array(source, what)), None)
+    path = Path(source)
     with naming_errors(path):
         if path.suffix.lower() == ".npy":
-            return np.array(as_map(np.load(path, mmap_mode="r")))
+            return np.array(as_map(np.load(path, mmap_mode="r"))), None
         if path.suffix.lower() == ".exr":
-            return exr.read_map(path, check_size)
+            return exr.map_of(exr.read_layers(path)), None
         with open_image(path) as image:
-            values = as_map(np.asarray(ImageOps.exif_transpose(image)))
-            if image.info.get("Software") == SIGNATURE and "scale" in image.info:
-                return (values * float(image.info["scale"]) + float(image.info["offset"])).astype(np.float32)
-            return values
+            return _from_image(image)
 
 
-def to_metres(values: np.ndarray, unit: Unit | None = None) -> np.ndarray:
-    """Float32 metres with 0 for unknown. Integers are millimetres and floats metres, unless `unit` says otherwise."""
-    if values.dtype.itemsize == 1:
-        raise GlassdepthError("8-bit values are a picture of depth, not depth; give 16-bit or float values")
-    depth_m = values.astype(np.float32) * np.float32(
-        METRES_PER_UNIT[unit or ("m" if values.dtype.kind == "f" else "mm")]
-    )
-    # Depth cameras write the largest 16-bit value for "out of range".
-    known = np.isfinite(depth_m) & (depth_m > 0) & ((values != 65535) | (values.dtype.kind == "f"))
-    return np.where(known, depth_m, np.float32(0))
+def read_map(source: Source) -> np.ndarray:
+    """An H×W array as stored, or as float32 in its true unit if it is a PNG that records its scale."""
+    return _read(source, "a map")[0]
 
 
-def read_depth(path: Path, unit: Unit | None = None) -> np.ndarray:
-    with naming_errors(path):
-        return to_metres(read_map(path), unit)
+def load_depth(source: Source, unit: Unit | None = None) -> Depth:
+    """A scale that the file records comes before `unit`."""
+    values, quantity = _read(source, "depth")
+    with naming_errors(source if is_path(source) else "depth"):
+        if quantity == "disparity":
+            raise GlassdepthError("holds relative disparity, not depth")
+        stated = "m" if quantity else unit
+        return Depth(to_metres(values, stated), assumed_unit(values) if stated is None else None)
 
 
-def read_mask(path: Path) -> np.ndarray:
-    """True above half of the mask's range, whether that is 0–1, 0–255 or 16-bit."""
-    with naming_errors(path), open_image(path) as image:
-        upright = ImageOps.exif_transpose(image)
-        values = np.asarray(upright if upright.mode.startswith("I") else upright.convert("RGB"))
-        values = values.max(2) if values.ndim == 3 else values
-        return values > (0 if values.max() <= 1 else 127 if values.max() <= 255 else 32767)
+def read_depth(source: Source, unit: Unit | None = None) -> np.ndarray:
+    return load_depth(source, unit).metres
+
+
+def _mask_levels(image: Image.Image) -> np.ndarray:
+    upright = ImageOps.exif_transpose(image)
+    # A palette that starts with black gives colours to numbered objects.
+    is_numbered = upright.mode == "P" and not any((upright.getpalette() or [])[:3])
+    if is_deep_grey(upright) or (is_numbered and np.asarray(upright).max() < _MOST_LABELS):
+        return np.asarray(upright)
+    *colours, alpha = np.asarray(upright.convert("RGBA")).transpose(2, 0, 1)
+    painted = np.maximum.reduce(colours)
+    # Editors paint a mask on a transparent layer, in any one colour.
+    return painted if np.ptp(alpha) == 0 or np.ptp(painted[alpha == alpha.max()]) > 127 else alpha
+
+
+def read_mask(source: Source) -> np.ndarray:
+    """True above half of the mask's range, whether that is 0–1, 0–255 or 16-bit, and on every numbered object."""
+    if is_path(source) and Path(source).suffix.lower() not in {".npy", ".exr"}:
+        with naming_errors(source), open_image(Path(source)) as image:
+            return read_mask(image)
+    is_image = isinstance(source, Image.Image)
+    values = _mask_levels(source) if is_image else _read(source, "a mask")[0]
+    if is_image and source.info.get("Software") == SIGNATURE:
+        return values > 127
+    peak = np.nanmax(values)
+    if peak <= 1:
+        return values > 0.5
+    half = 127 if peak <= 255 else 32767
+    return values > (0 if peak <= half and len(np.unique(values)) <= _MOST_LABELS else min(half, peak / 2))
 
 
 def resize_map(values: np.ndarray, size: tuple[int, int], nearest: bool = False) -> np.ndarray:
@@ -82,13 +123,14 @@ def check_picture_suffix(path: Path) -> None:
         raise GlassdepthError(f"{path}: pictures are written as .png or .jpg")
 
 
-def write_picture(path: Path, pixels: np.ndarray, **notes: str) -> None:
+def write_picture(path: Path, pixels: np.ndarray, pixel_aspect: float = 1.0, **notes: str) -> None:
     """Write RGB, 8-bit grey or 16-bit grey in the format of the suffix. PNG keeps the `notes`."""
     text = PngImagePlugin.PngInfo()
     for key, value in {"Software": SIGNATURE, **notes}.items():
         text.add_text(key, value)
+    density: dict[str, Any] = {} if pixel_aspect == 1 else {"dpi": (300, round(300 * pixel_aspect))}
     with atomic_path(path) as partial:
-        Image.fromarray(pixels).save(partial, pnginfo=text, compress_level=1, comment=SIGNATURE, quality=92)
+        Image.fromarray(pixels).save(partial, pnginfo=text, compress_level=1, comment=SIGNATURE, quality=92, **density)
 
 
 def write_npy(path: Path, values: np.ndarray) -> None:
@@ -98,16 +140,16 @@ def write_npy(path: Path, values: np.ndarray) -> None:
 
 def write_depth_png(path: Path, depth_m: np.ndarray) -> None:
     """Millimetres. What lies beyond 65.534 m does not fit, and is written as unknown."""
-    millimetres = np.rint(depth_m * 1000)
-    stored = np.where(millimetres < 65535, millimetres, 0).astype(np.uint16)
+    stored = cv2.multiply(depth_m, 1000, dtype=cv2.CV_16U)
+    stored[stored == 65535] = 0
     write_picture(path, stored, quantity="depth_m", scale="0.001", offset="0")
 
 
-def write_disparity_png(path: Path, disparity: np.ndarray) -> None:
-    """Spread over all 16 bits; the value is stored × scale + offset."""
-    offset = float(disparity.min())
-    scale = (float(disparity.max()) - offset) / 65535 or 1.0
-    stored = np.rint((disparity - offset) / scale).astype(np.uint16)
+def write_disparity_png(path: Path, disparity: np.ndarray, limits: tuple[float, float] | None = None) -> None:
+    """Spread `limits`, or the map's own range, over all 16 bits; the value is stored × scale + offset."""
+    offset, high = limits or (float(disparity.min()), float(disparity.max()))
+    scale = (high - offset) / 65535 or 1.0
+    stored = cv2.addWeighted(disparity, 1 / scale, disparity, 0, -offset / scale, dtype=cv2.CV_16U)
     write_picture(path, stored, quantity="disparity", scale=repr(scale), offset=repr(offset))
 
 

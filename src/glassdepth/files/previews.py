@@ -8,10 +8,12 @@ import numpy as np
 _COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_INFERNO).reshape(256, 1, 3)[..., ::-1].copy()
 
 
-def display_range(values: np.ndarray) -> tuple[float, float]:
+def display_range(values: np.ndarray, chosen: np.ndarray | None = None) -> tuple[float, float]:
     """Percentiles, so that a few extreme pixels do not flatten the rest."""
     stride = max(1, min(values.shape) // 128)
-    low, high = np.percentile(values[::stride, ::stride], (1, 99))
+    low, high = np.percentile(
+        values[chosen] if chosen is not None and chosen.any() else values[::stride, ::stride], (1, 99)
+    )
     return float(low), float(high)
 
 

@@ -1,7 +1,9 @@
 """Pinhole cameras. Axes are x right, y down and z forward; the top-left pixel's centre is (0, 0)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
+import cv2
 import numpy as np
 
 TYPICAL_FOCAL_35MM = 28.0
@@ -17,9 +19,9 @@ class Camera:
     cy: float
 
     @classmethod
-    def from_field_of_view(cls, horizontal_deg: float, width: int, height: int) -> "Camera":
+    def from_field_of_view(cls, horizontal_deg: float, width: int, height: int, pixel_aspect: float = 1) -> "Camera":
         focal_px = float(width / 2 / np.tan(np.radians(horizontal_deg) / 2))
-        return cls(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+        return cls(focal_px, focal_px * pixel_aspect, (width - 1) / 2, (height - 1) / 2)
 
     def rays(self, width: int, height: int) -> np.ndarray:
         """H×W×3 directions with z = 1, so that a pixel's point is its ray times its depth."""
@@ -27,16 +29,27 @@ class Camera:
         return np.dstack([x, y, np.ones_like(x)]).astype(np.float32)
 
     @classmethod
-    def assumed(cls, width: int, height: int, focal_35mm: float | None = None) -> "Camera":
+    def assumed(cls, width: int, height: int, focal_35mm: float | None = None, pixel_aspect: float = 1) -> "Camera":
         """From a 35 mm equivalent focal length, which is defined by the diagonal, or as a typical one."""
-        focal_px = (focal_35mm or TYPICAL_FOCAL_35MM) * float(np.hypot(width, height) / np.hypot(36, 24))
-        return cls(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+        focal_px = (focal_35mm or TYPICAL_FOCAL_35MM) * float(np.hypot(width * pixel_aspect, height) / np.hypot(36, 24))
+        return cls(focal_px / pixel_aspect, focal_px, (width - 1) / 2, (height - 1) / 2)
 
-    def scaled(self, factor: float) -> "Camera":
+    def scaled(self, factor: float) -> Self:
         """The same camera for an image resized by `factor`."""
-        return Camera(
-            self.fx * factor, self.fy * factor, (self.cx + 0.5) * factor - 0.5, (self.cy + 0.5) * factor - 0.5
-        )
+        cx, cy = ((centre + 0.5) * factor - 0.5 for centre in (self.cx, self.cy))
+        return replace(self, fx=self.fx * factor, fy=self.fy * factor, cx=cx, cy=cy)
+
+
+@dataclass(frozen=True)
+class DistortedCamera(Camera):
+    coefficients: tuple[float, ...] = ()
+    """Of OpenCV's model of a lens."""
+
+    def rays(self, width: int, height: int) -> np.ndarray:
+        rays = super().rays(width, height)
+        points = np.ascontiguousarray(rays[..., :2]).reshape(-1, 1, 2)
+        rays[..., :2] = cv2.undistortPoints(points, np.eye(3), np.array(self.coefficients)).reshape(height, width, 2)
+        return rays
 
 
 def scaled_size(size: tuple[int, int], factor: float) -> tuple[int, int]:

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from glassdepth.errors import GlassdepthError
-from glassdepth.geometry.alignment import invert, robust_fit
+from glassdepth.geometry.agreement import MIN_READINGS, Agreement, fit_to_readings
+from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.camera import Camera, scaled_size
-from glassdepth.geometry.filling import fill_smoothly, grow
+from glassdepth.geometry.filling import fill_smoothly, grow, nearest_known, shrink_sparse
 from glassdepth.geometry.planes import Pixels, fit_plane, least_squares_plane, plane_at
 
-MIN_READINGS = 100
 _WORK_PX = 320
 _LIKELY, _POSSIBLE = 0.5, 0.1
 # Shares of disparity by which a reading lies behind the first surface, or before the backdrop.
@@ -24,6 +24,9 @@ _BEHIND, _FAR_BEHIND, _STANDS_OUT = 0.03, 0.18, 0.03
 _FAULTY_SHARE = 0.3
 _WIDEST_VESSEL_M = 0.2
 _UNMOVED_WEIGHT = 0.002
+# A hole takes the nearest reading, and further in fades into the prediction.
+_NEAREST_PX, _FADE_PX = 3, 4
+_REACH = 0.012
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,12 @@ class Repair:
     """The median relative difference between the fitted prediction and the trusted readings."""
 
 
-def _bent_to_readings(readings: np.ndarray, predicted: np.ndarray, trusted: np.ndarray) -> tuple[np.ndarray, float]:
-    """The prediction in the readings' units, meeting the trusted ones; and the residual before it was bent."""
-    if trusted.sum() < MIN_READINGS:
-        raise GlassdepthError("too few readings lie outside the glass and mirrors to fit the prediction to")
-    scale, shift = robust_fit(predicted[trusted], readings[trusted])
-    typical = float(np.median(readings[trusted]))
-    if scale <= 0:
-        # A view of one wall has no relief to fit a scale to.
-        scale, shift = typical / max(float(np.median(predicted[trusted])), 1e-6), 0.0
-    fitted = (scale * predicted + shift).clip(typical / 100)
+def _bent_to_readings(readings: np.ndarray, fitted: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """Readings at depth edges, and on ToM that the mask missed, must not bend the surface."""
     error = readings / fitted - 1
-    # Readings at depth edges, and on ToM that the mask missed, must not bend the surface.
     trend = fill_smoothly(error.clip(-0.3, 0.3), trusted / 16)
     weights = trusted / (1 + ((error - trend) / 0.04) ** 2) ** 2
-    return fitted * (1 + fill_smoothly(error, weights)).clip(0.2, 5), float(np.median(np.abs(error[trusted])))
+    return fitted * (1 + fill_smoothly(error, weights)).clip(0.2, 5)
 
 
 def _frame_plane(rim: Pixels, readings: np.ndarray, inside: Pixels, guess: np.ndarray) -> np.ndarray | None:
@@ -86,12 +80,10 @@ def _through_own_readings(
 
 
 def _first_surface(
-    readings: np.ndarray, predicted: np.ndarray, probability: np.ndarray, focal_px: float
-) -> tuple[np.ndarray, float]:
-    """The best guess of the first surface in the readings' units, and the fit's residual."""
-    reach = 0.012 * max(readings.shape)
-    trusted = (readings > 0) & ~grow(probability > 0.3, reach / 2)
-    surface, residual = _bent_to_readings(readings, predicted, trusted)
+    readings: np.ndarray, fitted: np.ndarray, trusted: np.ndarray, probability: np.ndarray, focal_px: float
+) -> np.ndarray:
+    """The best guess of the first surface on glass and mirrors, in the readings' units."""
+    reach, surface = _REACH * max(readings.shape), _bent_to_readings(readings, fitted, trusted)
     backdrop = fill_smoothly(readings, trusted)
     count, labels, boxes, _ = cv2.connectedComponentsWithStats((probability > _LIKELY).astype(np.uint8))
     for label in range(1, count):
@@ -112,10 +104,10 @@ def _first_surface(
             if np.abs(plane_at(plane, inside) / guess - 1).mean() > 0.03:
                 continue
         surface[covered] = plane_at(plane, covered).clip(guess.min() / 2)
-    return surface, residual
+    return surface
 
 
-def _wrong_readings(behind: np.ndarray, missing: np.ndarray, probability: np.ndarray) -> np.ndarray:
+def _faulty_regions(behind: np.ndarray, missing: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """`behind` is the share of disparity by which each reading falls short of the first surface."""
     likely = probability > _LIKELY
     # Readings far behind the surface are evidence too: they extend a likely region into its doubtful margin.
@@ -125,32 +117,52 @@ def _wrong_readings(behind: np.ndarray, missing: np.ndarray, probability: np.nda
         np.bincount(labels[chosen], minlength=count) for chosen in (likely, likely & (missing | (behind > _FAR_BEHIND)))
     )
     # A region where the sensor shows no fault is more likely a mistake of the mask, and is left alone.
-    return suspect & (faults > _FAULTY_SHARE * sizes)[labels] & (behind > _BEHIND)
+    return suspect & (faults > _FAULTY_SHARE * sizes)[labels]
+
+
+def _plain_fill(readings: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """The prediction times the smoothed ratio of the readings to it."""
+    known = readings > 0
+    return fitted * np.exp(fill_smoothly(np.log(np.where(known, readings / fitted, 1)), known))
 
 
 def mend(
     readings: np.ndarray, predicted: np.ndarray, probability: np.ndarray, camera: Camera
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Mended disparity, the replaced pixels and the fit's residual. `readings` is disparity with 0 for none.
+) -> tuple[np.ndarray, np.ndarray, Agreement]:
+    """Mended disparity, the replaced pixels and the fit. `readings` is disparity with 0 for none.
 
     `predicted` and `probability` cover the same view at any size. Fitting is done on a small copy.
     """
-    height, width = readings.shape
-    shrink = min(1, _WORK_PX / max(height, width))
-    small = scaled_size((width, height), shrink)
-    surface, residual = _first_surface(
-        cv2.resize(readings, small, interpolation=cv2.INTER_NEAREST_EXACT),
-        cv2.resize(predicted, small),
-        cv2.resize(probability, small),
-        camera.fx * shrink,
-    )
-    surface, probability = (cv2.resize(values, (width, height)) for values in (surface, probability))
-    missing = readings <= 0
-    replaced = missing | _wrong_readings(1 - readings / surface, missing, probability)
-    return np.where(replaced, surface, readings), replaced, residual
+    size, missing = readings.shape[::-1], readings <= 0
+    shrink = min(1, _WORK_PX / max(size))
+    small = scaled_size(size, shrink)
+    few, chance = shrink_sparse(readings, small), cv2.resize(probability, small)
+    trusted = (few > 0) & ~grow(chance > 0.3, _REACH * max(small) / 2)
+    fitted, fit = fit_to_readings(few, cv2.resize(predicted, small), trusted)
+    surface = cv2.resize(_first_surface(few, fitted, trusted, chance, camera.fx * shrink), size)
+    probability = cv2.resize(probability, size)
+    # The gaps between sparse readings are no sign of glass, so each is judged as its nearest reading is.
+    nearest, distance_px = nearest_known(readings, ~missing)
+    plain = probability <= _LIKELY
+    spacing_px = float(np.median(distance_px[plain][::5])) if plain.any() else 0.0
+    dense = np.where(distance_px <= 2 * spacing_px, nearest, 0)
+    behind = 1 - dense / surface
+    faulty = _faulty_regions(behind, dense == 0, probability)
+    wrong = faulty & (behind > _BEHIND)
+    kept = np.where(wrong, 0, readings)
+    if wrong[~missing].any():
+        nearest, distance_px = nearest_known(kept, kept > 0)
+    far = np.where(probability > _POSSIBLE, surface, cv2.resize(_plain_fill(shrink_sparse(kept, small), fitted), size))
+    share = ((distance_px - max(_NEAREST_PX, 2 * spacing_px)) / _FADE_PX).clip(0, 1)
+    # At a depth edge, most of the readings around say which side a hole is on.
+    nearest = cv2.medianBlur(nearest, 5)
+    filled = np.where(wrong, surface, nearest + share * (far - nearest))
+    return np.where(kept > 0, readings, filled).astype(np.float32), kept <= 0, fit
 
 
-def repair_depth(sensor_m: np.ndarray, predicted: np.ndarray, probability: np.ndarray, camera: Camera) -> Repair:
+def repair_depth(
+    sensor_m: np.ndarray, predicted: np.ndarray, probability: np.ndarray, camera: Camera, trusted: bool = False
+) -> Repair:
     readings = sensor_m[sensor_m > 0]
     if len(readings) < max(MIN_READINGS, sensor_m.size // 100):
         raise GlassdepthError(
@@ -158,7 +170,12 @@ def repair_depth(sensor_m: np.ndarray, predicted: np.ndarray, probability: np.nd
         )
     if not 0.05 <= (median_m := np.median(readings[:: max(1, len(readings) // 10_000)])) <= 50:
         raise GlassdepthError(
-            f"a median depth of {median_m:.4g} m is implausible; state the unit with --unit m, cm or mm"
+            f"a median depth of {median_m:.4g} m is implausible; state the unit with --unit, such as mm or 5000"
         )
-    disparity, replaced, residual = mend(invert(sensor_m), predicted, probability, camera)
-    return Repair(np.where(replaced, invert(disparity), sensor_m), replaced, residual)
+    disparity, replaced, fit = mend(invert(sensor_m), predicted, probability, camera)
+    if not trusted and fit.is_of_another_view:
+        raise GlassdepthError(
+            f"the depth does not look like this photo's (a residual of {fit.residual:.0%}, where 4% is usual); is it "
+            "of another frame, turned over, or disparity? If it is right, pass --trust-depth"
+        )
+    return Repair(np.where(replaced, invert(disparity), sensor_m), replaced, fit.residual)

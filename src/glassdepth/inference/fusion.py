@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from glassdepth.checkpoints.hub import fetch
+from glassdepth.engines.choice import choose_device
 from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.extras import needs_extra
-from glassdepth.files.photos import Photo, PhotoSource, read_photo
+from glassdepth.files.arrays import Source, is_path
+from glassdepth.files.photos import Photo, read_photo
 from glassdepth.geometry.camera import scaled_size
-from glassdepth.model.engine import choose_device
-from glassdepth.model.hub import fetch
 from glassdepth.notices import announce
 
 VAE = "stabilityai/sd-vae-ft-mse"
@@ -25,8 +27,8 @@ _LATENT_STRIDE = 8
 def _load_vae(repository: str, device: str) -> tuple[Any, Any]:
     import torch
 
-    from glassdepth.model.hardware import has_native_bf16
-    from glassdepth.model.winograd import use_winograd
+    from glassdepth.engines.hardware import has_native_bf16
+    from glassdepth.engines.winograd import use_winograd
 
     with needs_extra("fuse"):
         from diffusers import AutoencoderKL
@@ -46,27 +48,31 @@ def _load_vae(repository: str, device: str) -> tuple[Any, Any]:
     return vae, torch.autocast(vae.device.type, torch.bfloat16, enabled=bf16)
 
 
-def _shrunk_shots(shots: Sequence[PhotoSource], working_px: int) -> Iterator[Photo]:
+def _shrunk_shots(shots: Sequence[Source], working_px: int) -> Iterator[Photo]:
     first = None
     for number, shot in enumerate(shots, 1):
         photo = read_photo(shot, working_px)
         first = first or photo.size
         if photo.size != first:
-            name = shot if isinstance(shot, str | os.PathLike) else f"shot {number}"
+            name = shot if is_path(shot) else f"shot {number}"
             raise GlassdepthError(
                 f"{name}: is {photo.size[0]}×{photo.size[1]}, the first shot {first[0]}×{first[1]}; sizes must match"
             )
         shrink = min(1, working_px / max(first))
         size = scaled_size(first, shrink)
-        yield Photo(
-            np.asarray(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS)), first, photo.focal_35mm
-        )
+        yield _with_pixels(photo, np.asarray(Image.fromarray(photo.pixels).resize(size, Image.Resampling.LANCZOS)))
 
 
-def fuse(shots: Sequence[PhotoSource], device: str = "auto", working_px: int = WORKING_PX) -> Photo:
+def _with_pixels(photo: Photo, pixels: np.ndarray) -> Photo:
+    """The same view in other pixels."""
+    size = pixels.shape[1], pixels.shape[0]
+    return replace(photo, pixels=pixels, opaque=photo.scene(size), box=None)
+
+
+def fuse(shots: Sequence[Source], device: str = "auto", working_px: int = WORKING_PX) -> Photo:
     """Fuse exposures of one view. `pixels` has the shots' size, shrunk to at most `working_px` a side."""
-    if not shots:
-        raise GlassdepthError("a bracket needs at least one shot")
+    if not (isinstance(shots, list | tuple) or getattr(shots, "ndim", 0) == 4) or not len(shots):
+        raise GlassdepthError("a bracket is a list of at least one shot")
     # Every shot is read once before the slow part starts, so that a bad one is refused quickly.
     for checked in _shrunk_shots(shots, working_px):
         height, width = checked.pixels.shape[:2]
@@ -74,6 +80,7 @@ def fuse(shots: Sequence[PhotoSource], device: str = "auto", working_px: int = W
         announce(f"Shrinking the shots from {checked.size[0]}×{checked.size[1]} to {width}×{height} for fusion")
     import torch
 
+    from glassdepth.engines.hardware import naming_out_of_memory
     from glassdepth.method.fusion import fuse_latents
 
     vae, autocast = _load_vae(os.environ.get("GLASSDEPTH_VAE", VAE), choose_device(device))
@@ -83,7 +90,7 @@ def fuse(shots: Sequence[PhotoSource], device: str = "auto", working_px: int = W
         torch.from_numpy(np.pad(photo.pixels, padding, "edge"))[None].permute(0, 3, 1, 2).to(vae.device) / 127.5 - 1
         for photo in _shrunk_shots(shots, working_px)
     )
-    with torch.inference_mode(), autocast:
+    with torch.inference_mode(), autocast, naming_out_of_memory("lower --working-size"):
         fused = fuse_latents(
             tensors,
             lambda shot: vae.encode(shot).latent_dist.mode(),
@@ -92,4 +99,4 @@ def fuse(shots: Sequence[PhotoSource], device: str = "auto", working_px: int = W
     if not fused.isfinite().all():
         raise GlassdepthError("fusion gave values that are not finite; the VAE's weights may be damaged")
     pixels = ((fused[0, :, :height, :width].float() + 1) * 127.5).round().clamp(0, 255).byte()
-    return Photo(pixels.permute(1, 2, 0).contiguous().cpu().numpy(), checked.size, checked.focal_35mm)
+    return _with_pixels(checked, pixels.permute(1, 2, 0).contiguous().cpu().numpy())

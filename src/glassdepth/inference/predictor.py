@@ -1,27 +1,34 @@
 """`load()` and what it returns."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import replace
 from operator import length_hint
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from glassdepth.checkpoints.source import ModelSource, resolve
+from glassdepth.choices import Precision, Variant
+from glassdepth.engines.choice import start_engine
 from glassdepth.errors import GlassdepthError
+from glassdepth.files.arrays import Source, is_path
+from glassdepth.files.cameras import CameraSource, read_camera
 from glassdepth.files.discovery import plan_jobs
-from glassdepth.files.maps import Unit, as_map, read_depth, resize_map, to_metres
-from glassdepth.files.photos import PHOTO_SUFFIXES, Photo, PhotoSource, check_size, read_photo
+from glassdepth.files.images import check_same_view, check_size, room_for
+from glassdepth.files.maps import load_depth, read_mask, resize_map
+from glassdepth.files.photos import PHOTO_SUFFIXES, Photo, read_photo
+from glassdepth.files.units import Unit, assumption
 from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.repair import Repair, mend, repair_depth
 from glassdepth.inference.fusion import fuse
 from glassdepth.inference.overlap import R, T, overlapped
-from glassdepth.inference.prediction import Prediction
-from glassdepth.model.engine import Precision, start_engine
-from glassdepth.model.source import ModelSource, Variant, resolve
+from glassdepth.inference.prediction import Prediction, camera_of
+from glassdepth.network.spec import Outputs
 from glassdepth.notices import announce
 
 
@@ -33,41 +40,78 @@ class Predictor:
     ) -> None:
         self.source, self.base, self._asked_device = source, base, device
         self._engine = start_engine(source, device, precision)
+        self._identity = repr((source.identity(), self.device, base and base.identity()))
+        self._said: set[str] = set()
         announce(f"Running {source.name} on {self.device}")
 
     @property
     def device(self) -> str:
         return self._engine.device
 
-    def read(self, source: PhotoSource | Sequence[PhotoSource] | Photo) -> Photo:
+    @property
+    def gives_metres(self) -> bool:
+        return (self.base or self).source.spec.quantity == "depth"
+
+    @property
+    def gives_mask(self) -> bool:
+        return "mask" in self.source.spec.heads
+
+    def identity(self) -> str:
+        """Changes whenever the results may."""
+        return self._identity
+
+    def _announce_once(self, topic: str, message: Callable[[], str]) -> None:
+        """A live camera would have it said for every frame."""
+        if topic not in self._said:
+            self._said.add(topic)
+            announce(message())
+
+    def read(self, source: Source) -> Photo:
         """Decode a photo no larger than this model needs, or fuse a bracket into one."""
         if isinstance(source, Photo):
             return source
         if isinstance(source, list | tuple):
             return fuse(source, self._asked_device)
-        needs = [model.source.card.preprocessing.enough_px for model in (self, self.base) if model]
-        return read_photo(source, None if None in needs else max(filter(None, needs)))  # type: ignore[arg-type]
+        needs = [model.source.spec.preprocessing.enough_px for model in (self, self.base) if model]
+        photo = read_photo(source, None if None in needs else max(filter(None, needs)))  # type: ignore[arg-type]
+        if np.ptp(photo.pixels[::16, ::16]) < 2 and np.ptp(photo.pixels) < 2:
+            name = str(source) if is_path(source) else "The photo"
+            self._announce_once(name, lambda: f"{name} is blank, so its result means nothing")
+        return photo
 
-    def predict(self, source: PhotoSource | Sequence[PhotoSource] | Photo) -> Prediction:
-        """For a path, a PIL image or an RGB array. A list of them is a bracket: exposures of one view."""
+    def _outputs(self, photo: Photo) -> Outputs[np.ndarray]:
+        """The network sees the picture as it is shown: without its bars, and in square pixels."""
+        if photo.box is None and photo.pixel_aspect == 1:
+            return self._engine(photo.pixels, photo.size)
+        height, width = photo.pixels.shape[:2]
+        rows, columns = photo.box or (slice(0, height), slice(0, width))
+        size = columns.stop - columns.start, rows.stop - rows.start
+        shown = max(1, round(size[0] * photo.pixel_aspect)), size[1]
+        outputs = self._engine(cv2.resize(photo.pixels[rows, columns], shown), shown)
+        bars = (rows.start, height - rows.stop), (columns.start, width - columns.stop)
+        restore = self.source.spec.preprocessing.restore
+        return outputs.map(lambda values: np.pad(restore(values, size), bars, "edge")) if photo.box else outputs
+
+    def predict(self, source: Source) -> Prediction:
+        """For a path, a PIL image, or an RGB array or tensor. A list of them is a bracket: exposures of one view."""
         photo = self.read(source)
-        values, logits = self._engine(photo.pixels, photo.size)
-        if not np.isfinite(values).all():
+        if self.gives_metres:
+            photo.check_pinhole()
+        elif kind := photo.projection:
+            self._announce_once(kind, lambda: f"The model knows only pinhole views, so {kind} ones come out bent")
+        outputs = self._outputs(photo)
+        if not all(np.isfinite(values).all() for values in outputs.named().values()):
             raise GlassdepthError(f"{self.source.name}: the model's output is not finite; its weights may be damaged")
-        is_metric = self.source.quantity == "depth"
-        mask = None if logits is None else 0.5 + 0.5 * np.tanh(logits / 2)
-        own = Prediction(
-            photo, invert(values) if is_metric else values, mask, self.source.card.preprocessing, is_metric
-        )
+        disparity = outputs.named()["disparity"] if outputs.depth_m is None else invert(outputs.depth_m)
+        mask = None if outputs.tom_logits is None else 0.5 + 0.5 * np.tanh(outputs.tom_logits / 2)
+        own = Prediction(photo, disparity, mask, self.source.spec.preprocessing, outputs.depth_m is not None)
         return self._mend_base(self.base.predict(photo), own) if self.base else own
 
     def warm_up(self, width: int, height: int) -> None:
         """Prepare for single photos of this size, as from a live camera. On CUDA it compiles, for up to a minute."""
         check_size(width, height)
-        blank = np.zeros((height, width, 3), np.uint8)
         for model in filter(None, (self, self.base)):
             model._engine.warm_up((width, height))
-            model._engine(blank, (width, height))
 
     def overlapped(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
         """Each item with the future of some work that calls this model, with enough under way to keep it busy."""
@@ -78,40 +122,54 @@ class Predictor:
         self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
     ) -> Iterator[tuple[Path, Prediction]]:
         """Each photo of the given files and folders, in order. Reading is overlapped with the network."""
-        given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [*map(Path, paths)]
-        files = [job.source for job in plan_jobs(given, Path(), PHOTO_SUFFIXES)]
-        for path, outcome in self.overlapped(self.predict, files):
+        given = [*paths] if isinstance(paths, Iterable) and not is_path(paths) else [paths]
+        if not all(map(is_path, given)):
+            raise GlassdepthError("predict_all() takes paths of files and folders; call predict() for anything else")
+
+        def predict(path: Path) -> Prediction:
+            with room_for(path):
+                return self.predict(path)
+
+        files = [job.source for job in plan_jobs([*map(Path, given)], Path(), PHOTO_SUFFIXES)]  # type: ignore[arg-type]
+        for path, outcome in self.overlapped(predict, files):
             yield path, outcome.result()
 
     def repair(
         self,
-        photo: PhotoSource | Photo | Prediction,
-        depth: str | os.PathLike[str] | np.ndarray,
+        photo: Source,
+        depth: Source,
         *,
         unit: Unit | None = None,
-        mask: np.ndarray | None = None,
-        camera: Camera | None = None,
+        mask: Source | None = None,
+        camera: CameraSource | None = None,
+        trusted: bool = False,
     ) -> Repair:
         """Mend a depth camera's map, which must be registered to the photo. `camera` is in the photo's pixels.
 
-        Integers are millimetres and floats metres, unless `unit` says otherwise. A boolean `mask` replaces the model's.
-        The photo's `Prediction` may stand in for it, which saves running the network again.
+        Integers are millimetres and floats metres, unless `unit` says otherwise. A `mask` replaces the model's.
+        The photo's `Prediction` may stand in for it, which saves running the network again. Depth that does not look
+        like the photo's is refused, unless it is `trusted`.
         """
-        sensor_m = to_metres(as_map(depth), unit) if isinstance(depth, np.ndarray) else read_depth(Path(depth), unit)
+        stated = None if camera is None else read_camera(camera)
+        sensor = load_depth(depth, stated.depth_scale if stated and unit is None else unit)
         picture = photo.photo if isinstance(photo, Prediction) else self.read(photo)
-        width, height = picture.size
-        for name, values in (("depth", sensor_m), ("mask", mask)):
-            if values is not None and abs(values.shape[1] / values.shape[0] * height / width - 1) > 0.01:
-                size = f"{values.shape[1]}×{values.shape[0]}"
-                raise GlassdepthError(
-                    f"the {name} is {size} and the photo {width}×{height}: the aspect ratios must match"
-                )
+        given_mask, size = None if mask is None else read_mask(mask), (sensor.metres.shape[1], sensor.metres.shape[0])
+        for name, values in (("depth", sensor.metres), ("mask", given_mask)):
+            if values is not None:
+                check_same_view(name, values.shape, picture.size)
+        if assumed := sensor.assumed_unit:
+            self._announce_once(assumed, lambda: assumption(assumed, sensor.metres))
+        pinhole = camera_of(picture, stated).scaled(size[0] / picture.size[0])
         prediction = photo if isinstance(photo, Prediction) else self.predict(picture)
-        probability = (
-            self._mask_of(prediction) if mask is None else (mask > (0.5 if mask.max() <= 1 else 127)).astype(np.float32)
-        )
-        camera = (camera or Camera.assumed(width, height, picture.focal_35mm)).scaled(sensor_m.shape[1] / width)
-        return repair_depth(sensor_m, prediction.coarse_disparity, probability, camera)
+        probability = self._mask_of(prediction) if given_mask is None else given_mask.astype(np.float32)
+        scene = picture.scene(size)
+        if scene is None:
+            return repair_depth(sensor.metres, prediction.coarse_disparity, probability, pinhole, trusted)
+        inner = repair_depth(sensor.metres * scene, prediction.coarse_disparity, probability, pinhole, trusted)
+        # A sensor may see more than the colour camera, so its readings under bars stay. What is cut out is gone.
+        outer_m = sensor.metres * (picture.opaque is None)
+        depth_m = np.where(scene, inner.depth_m, outer_m)
+        return Repair(depth_m, depth_m != sensor.metres, inner.residual)
 
     def _mask_of(self, prediction: Prediction) -> np.ndarray:
         if prediction.coarse_mask is None:

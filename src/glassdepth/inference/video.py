@@ -1,59 +1,31 @@
-"""Disparity for video. The model still sees one frame at a time; this keeps its scale and shift from wandering."""
+"""Disparity for video. The model still sees one frame at a time."""
 
+import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 import cv2
 import numpy as np
 
-from glassdepth.errors import GlassdepthError
+from glassdepth.errors import GlassdepthError, naming_errors
+from glassdepth.files.arrays import is_path
 from glassdepth.files.atomic import write_json
 from glassdepth.files.discovery import Job
-from glassdepth.files.maps import resize_map
-from glassdepth.files.previews import colourise, display_range
-from glassdepth.files.video import Timing, read_video, write_video
-from glassdepth.geometry.alignment import moment_fit
-from glassdepth.inference.outputs import save_prediction
+from glassdepth.files.maps import write_disparity_png
+from glassdepth.files.photos import Photo
+from glassdepth.files.previews import display_range
+from glassdepth.files.video_reading import Timing, read_video
+from glassdepth.files.video_writing import write_video
+from glassdepth.inference.outputs import CameraChoice, save_prediction
 from glassdepth.inference.prediction import Prediction
 from glassdepth.inference.predictor import Predictor
+from glassdepth.inference.steadying import Steadier
 from glassdepth.notices import track
 
-_FLOW_SIZE = (160, 160)
-_SAME_SHOT_CORRELATION = 0.7
-
-
-class Steadier:
-    """Matches each frame's disparity to the last one's over pixels that optical flow pairs up."""
-
-    def __init__(self) -> None:
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        self._grid = np.dstack(np.meshgrid(*map(np.arange, _FLOW_SIZE))).astype(np.float32)
-        self._last: tuple[np.ndarray, np.ndarray] | None = None
-
-    def fit(self, pixels: np.ndarray, disparity: np.ndarray) -> tuple[float, float] | None:
-        """The scale and shift for this frame, or None if it starts a shot."""
-        grey = cv2.cvtColor(cv2.resize(pixels, _FLOW_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
-        small, fit = resize_map(disparity, _FLOW_SIZE), None
-        if self._last:
-            origins = self._grid + self._flow.calc(grey, self._last[0], None)
-            seen = ((origins >= 0) & (origins <= np.array(_FLOW_SIZE) - 1)).all(2)
-            old_grey, old_disparity = (cv2.remap(values, origins, None, cv2.INTER_LINEAR) for values in self._last)
-            if seen.mean() > 0.5 and _looks_alike(grey, old_grey, seen):
-                fit = moment_fit(small[seen], old_disparity[seen])
-        self._last = grey, fit[0] * small + fit[1] if fit else small
-        return fit
-
-
-def _looks_alike(first: np.ndarray, second: np.ndarray, seen: np.ndarray) -> bool:
-    """Flow can bend one room's broad shading into another's, but not its detail. A change of exposure is no cut."""
-    if np.abs(first.astype(int) - second)[seen].mean() < 3:
-        return True
-    one, other = (
-        (cv2.blur(grey.astype(np.float32), (3, 3)) - cv2.blur(grey, (13, 13)))[seen] for grey in (first, second)
-    )
-    return bool(one @ other > _SAME_SHOT_CORRELATION * np.linalg.norm(one) * np.linalg.norm(other))
+Limits = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -61,44 +33,83 @@ class VideoFrame:
     prediction: Prediction
     shot: int
     timing: Timing
+    is_blank: bool = False
 
 
-def predict_video(predictor: Predictor, path: str | Path) -> Iterator[VideoFrame]:
-    """Each frame's prediction, on one scale and shift within a shot. Memory does not grow with the video's length."""
-    steadier, shot = Steadier(), -1
+def predict_video(predictor: Predictor, path: str | os.PathLike[str]) -> Iterator[VideoFrame]:
+    """Each frame's prediction, steadied within a shot. Memory does not grow with the video's length."""
+    if not is_path(path):
+        raise GlassdepthError(f"a video must be a path, not {type(path).__name__}")
+    steadier, shot = Steadier(), 0
     outcomes = predictor.overlapped(lambda frame: predictor.predict(frame[0]), read_video(Path(path)))
-    for (pixels, timing), outcome in outcomes:
+    for (photo, timing), outcome in outcomes:
         prediction = outcome.result()
-        fit = steadier.fit(pixels, prediction.coarse_disparity)
-        shot += fit is None
-        if fit and not prediction.is_metric:
-            prediction = replace(prediction, coarse_disparity=fit[0] * prediction.coarse_disparity + fit[1])
-        yield VideoFrame(prediction, shot, timing)
+        fit = steadier.fit(photo.pixels, prediction.coarse_disparity)
+        shot += fit.starts_shot
+        if not prediction.is_metric:
+            prediction = replace(prediction, coarse_disparity=fit.scale * prediction.coarse_disparity + fit.shift)
+        yield VideoFrame(prediction, shot, timing, fit.is_blank)
 
 
-def save_video(job: Job, predictor: Predictor, formats: Collection[str] = ()) -> None:
+@dataclass
+class _Waiting:
+    """A shot's range is known only at its end, so the small maps wait on disk for a second pass."""
+
+    file: IO[bytes]
+    frames: list[VideoFrame] = field(default_factory=list)
+    """Without their maps."""
+    shown: dict[int, Limits] = field(default_factory=dict)
+    whole: dict[int, Limits] = field(default_factory=dict)
+
+    def add(self, frame: VideoFrame) -> None:
+        prediction, photo = frame.prediction, frame.prediction.photo
+        values, scene = prediction.coarse_disparity, photo.scene(prediction.coarse_disparity.shape[::-1])
+        for array in (values, np.ones((1, 1), bool) if scene is None else scene):
+            np.save(self.file, array)
+        self.whole[frame.shot] = _widened(self.whole.get(frame.shot), (float(values.min()), float(values.max())))
+        if not frame.is_blank:
+            self.shown[frame.shot] = _widened(self.shown.get(frame.shot), display_range(values, scene))
+        nothing = np.empty(0)
+        bare = Photo(nothing, photo.size, pixel_aspect=photo.pixel_aspect)
+        self.frames.append(replace(frame, prediction=Prediction(bare, nothing, None, prediction.preprocessing)))
+
+    def replay(self) -> Iterator[VideoFrame]:
+        self.file.seek(0)
+        for frame in self.frames:
+            values, scene = np.load(self.file), np.load(self.file)
+            photo = replace(frame.prediction.photo, pixels=scene, opaque=None if scene.all() else scene)
+            yield replace(frame, prediction=replace(frame.prediction, photo=photo, coarse_disparity=values))
+
+
+def _widened(limits: Limits | None, more: Limits) -> Limits:
+    return (min(limits[0], more[0]), max(limits[1], more[1])) if limits else more
+
+
+def save_video(job: Job, predictor: Predictor, formats: Collection[str], camera: CameraChoice) -> None:
     """Write `<stem>.frames/<number>.*` and `<stem>.preview.mp4`."""
-    formats = formats or {"npy", "mask", "preview"}
-    folder, frames = job.output(".frames"), []
-    ranges: dict[int, tuple[float, float]] = {}
-    job.stem.parent.mkdir(parents=True, exist_ok=True)
-    # A shot's display range is known only at its end, so the small maps wait on disk for a second pass.
-    with TemporaryFile(dir=job.stem.parent) as waiting:
+    formats, folder = set(formats or {"npy", "mask", "preview"}), job.output(".frames")
+    later = formats & ({"preview"} if predictor.gives_metres else {"preview", "png16"})
+    with TemporaryFile(dir=job.stem.parent) as file:
+        waiting = _Waiting(file)
         for number, frame in enumerate(track(predict_video(predictor, job.source), job.source.name, None)):
-            if lossless := set(formats) - {"preview"}:
-                save_prediction(replace(job, stem=folder / f"{number:06d}"), frame.prediction, lossless)
-            np.save(waiting, frame.prediction.coarse_disparity)
-            limits = (*display_range(frame.prediction.coarse_disparity), *ranges.get(frame.shot, ()))
-            ranges[frame.shot] = min(limits), max(limits)
-            frames.append((frame.shot, frame.timing))
-        if not frames:
+            if formats - later:
+                save_prediction(replace(job, stem=folder / f"{number:06d}"), frame.prediction, formats - later, camera)
+            waiting.add(frame)
+        if not waiting.frames:
             raise GlassdepthError(f"{job.source}: has no frames")
-        listing = [{"shot": shot, "time_s": float(timing.start * timing.time_base)} for shot, timing in frames]
+        listing = [
+            {"shot": one.shot, "time_s": float(one.timing.start * one.timing.time_base)} for one in waiting.frames
+        ]
         write_json(folder / "frames.json", {"version": 1, "frame_rate": str(frame.timing.rate), "frames": listing})
-        if "preview" in formats:
-            waiting.seek(0)
-            size = frame.prediction.photo.size
-            pictures = (
-                (cv2.resize(colourise(np.load(waiting), ranges[shot]), size), timing) for shot, timing in frames
+        for number, frame in enumerate(waiting.replay() if "png16" in later else ()):
+            write_disparity_png(
+                folder / f"{number:06d}.disparity.png", frame.prediction.disparity, waiting.whole[frame.shot]
             )
-            write_video(job.output(".preview.mp4"), pictures)
+        if "preview" in later:
+            first = waiting.frames[0].prediction.photo
+            pictures = (
+                (cv2.resize(frame.prediction.preview(waiting.shown.get(frame.shot)), first.size), frame.timing)
+                for frame in waiting.replay()
+            )
+            with naming_errors("the preview"):
+                write_video(job.output(".preview.mp4"), pictures, first.pixel_aspect)

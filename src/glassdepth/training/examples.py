@@ -62,23 +62,24 @@ class Examples(Dataset[Batch]):
         return len(self.entries)
 
     def __getitem__(self, key: Key) -> Batch:
-        entry, side = self.entries[key[0]], self.recipe.size_px
+        entry, side = self.entries[key[0]], self.recipe.side_px
         rng = np.random.default_rng([self.recipe.seed, zlib.crc32(entry.name.encode(errors="replace")), key[1]])
         sample = entry.load()
         depth_m = sample.depth_m if self.recipe.truth == "depth" else sample.sensor_depth_m
         if depth_m is None:
             raise GlassdepthError(f"{entry.name}: has no sensor depth, which the recipe's `truth` asks for")
-        height, width = depth_m.shape
-        short = min(height, width)
         along, flip = rng.random(2) if self.augment else (0.5, 1)
-        top, left = round(along * (height - short)), round(along * (width - short))
 
         def crop(values: np.ndarray) -> np.ndarray:
+            height, width = values.shape[:2]
+            short = min(height, width)
+            top, left = round(along * (height - short)), round(along * (width - short))
             square = values[top : top + short, left : left + short]
             return np.ascontiguousarray(square[:, ::-1] if flip < 0.5 else square)
 
         colour = crop(sample.pixels()).astype(np.float32) / (1 if sample.is_linear else 255)
-        colour = cv2.resize(colour, (side, side), interpolation=cv2.INTER_AREA if short > side else cv2.INTER_LINEAR)
+        shrinks = len(colour) > side
+        colour = cv2.resize(colour, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         tom_mask = np.zeros_like(depth_m, bool) if sample.tom_mask is None else sample.tom_mask
         example = {
             "colour": colour.transpose(2, 0, 1),

@@ -1,33 +1,41 @@
 """Encoder features kept on disk. With a frozen encoder, every epoch after the first then costs only the head."""
 
+import hashlib
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch.utils.data import Dataset, default_collate
 
+from glassdepth.checkpoints.storing import save_tensors
 from glassdepth.errors import naming_errors
 from glassdepth.files.atomic import atomic_path
 from glassdepth.files.cache import cache_path, file_identity
-from glassdepth.model.checkpoint import save_tensors
-from glassdepth.model.network import DepthNetwork
+from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.spec import Inputs
 from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch, Examples, Key
 
-_VERSION = 1
 _KEPT = ("disparity", "tom_mask", "is_labelled")
+
+
+def _encoder_key(network: StagedNetwork) -> object:
+    """By the weights themselves, so that the stages of one model share their features whatever they start from."""
+    digest = hashlib.sha256()
+    for tensor in (network.mean, network.std, *network.encoder.state_dict().values()):
+        digest.update(tensor.cpu().contiguous().numpy().data)
+    return digest.hexdigest(), list(network.encoder.config.out_indices)
 
 
 class CachedExamples(Dataset[Batch]):
     """Each sample keeps its first epoch's augmentation. Runs that differ only after the encoder share the files."""
 
-    def __init__(self, examples: Examples, network: DepthNetwork, encoder_identity: object) -> None:
-        self.examples = examples
+    def __init__(self, examples: Examples, network: StagedNetwork) -> None:
+        self.examples, self._network = examples, network
         recipe = examples.recipe
         self._random_tone_mapping = examples.augment and recipe.random_tone_mapping
         augmentation = examples.augment and (recipe.seed, recipe.random_tone_mapping, recipe.camera_effects)
-        taps = list(network.depth.backbone.config.out_indices)
-        settings = (_VERSION, encoder_identity, taps, recipe.size_px, recipe.truth, augmentation)
+        settings = (_encoder_key(network), recipe.size_px, recipe.truth, augmentation)
         self.paths: list[Path] = [
             cache_path("features", settings, entry.name, [*map(file_identity, entry.files)]).with_suffix(".safetensors")
             for entry in examples.entries
@@ -40,12 +48,12 @@ class CachedExamples(Dataset[Batch]):
         return [index for index, path in enumerate(self.paths) if not path.exists()]
 
     @torch.no_grad()
-    def fill(self, index: int, network: DepthNetwork) -> None:
-        example = self.examples[index, 0]
-        batch = {name: values.to(network.mean.device) for name, values in default_collate([example]).items()}
+    def fill(self, index: int) -> None:
+        example, network = self.examples[index, 0], self._network
+        batch = {name: values.to(network.device) for name, values in default_collate([example]).items()}
         pixels = photograph(batch, self._random_tone_mapping)
         stored = {
-            "features": torch.cat(list(network.encode(pixels))).half(),
+            "features": torch.cat(list(network.encode(Inputs(pixels)))).half(),
             "pixels": (pixels[0] * 255).round().byte(),
         }
         with atomic_path(self.paths[index]) as partial:

@@ -1,29 +1,28 @@
 """The training loop, on one process or many."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from filelock import FileLock, Timeout
-from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from glassdepth.datasets.folder import list_samples
 from glassdepth.datasets.sample import Entry
+from glassdepth.engines.choice import choose_device
+from glassdepth.engines.hardware import has_native_bf16, naming_out_of_memory
 from glassdepth.errors import GlassdepthError
-from glassdepth.model.checkpoint import load_network
-from glassdepth.model.engine import choose_device
-from glassdepth.model.hardware import compile_blocks, has_native_bf16
-from glassdepth.model.source import newest_checkpoint, resolve
+from glassdepth.files.units import Unit
+from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
+from glassdepth.training.batches import read_batches
 from glassdepth.training.examples import Batch, Examples, hold_out, micro_batches
 from glassdepth.training.feature_cache import CachedExamples
-from glassdepth.training.gradients import Gradients, Readings
+from glassdepth.training.gradients import Readings, take_gradients
 from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.start import first_network, make_optimizer, rate_share
@@ -31,13 +30,12 @@ from glassdepth.training.validation import validate
 
 # Reading a loss back stalls a GPU, so health is checked in stretches, and always before a checkpoint.
 _REPORT_EVERY = 20
-# Compiling takes about half a minute, and saves a few milliseconds a sample.
-_SAMPLES_WORTH_COMPILING = 20_000
 
 
-def train(recipe: Recipe, data: Sequence[Path], run: Path) -> Path:
-    """Train, or resume the run in `run`, and return its last checkpoint."""
-    entries = [entry for root in data for entry in list_samples(root)]
+@naming_out_of_memory("raise `accumulation` or set gradient_checkpointing=true, and run the command again")
+def train(recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = None) -> Path:
+    """Train, or resume the run in `run`, and return its last checkpoint. `unit` is that of the folders' depth maps."""
+    entries = [entry for root in data for entry in list_samples(root, unit)]
     precision: str = recipe.precision
     if precision == "auto":
         device = choose_device("auto")
@@ -47,45 +45,48 @@ def train(recipe: Recipe, data: Sequence[Path], run: Path) -> Path:
     if recipe.batch_size % parts:
         raise GlassdepthError(f"batch_size {recipe.batch_size} cannot be split into {parts} (processes × accumulation)")
     with ExitStack() as stack:
-        trainer = Trainer(recipe, entries, run, accelerator)
+        described = run_folder.describe_data(entries)
+        stored = run_folder.stored_recipe(run, recipe, described)
+        trainer = Trainer(stored or recipe, entries, run, accelerator)
+        accelerator.wait_for_everyone()
         if accelerator.is_main_process:
             try:
                 stack.enter_context(FileLock(run / ".lock", timeout=0))
             except Timeout as error:
                 raise GlassdepthError(f"{run}: another process is training this run") from error
-            run_folder.claim(run, recipe, entries)
+            if not stored:
+                run_folder.begin(run, trainer.recipe, described)
         accelerator.wait_for_everyone()
         trainer.fit()
     accelerator.end_training()
-    return newest_checkpoint(run) or run
+    return trainer.checkpoint or run
 
 
 class Trainer:
     def __init__(self, recipe: Recipe, entries: Sequence[Entry], run: Path, accelerator: Accelerator) -> None:
-        self.recipe, self.run, self.accelerator = recipe, run, accelerator
+        self.run, self.accelerator = run, accelerator
         training, validation = hold_out(entries, recipe)
         self.total = recipe.steps or math.ceil(recipe.epochs * len(training) / recipe.batch_size)
-        self.checkpoint = newest_checkpoint(run)
-        self.network = load_network(resolve(self.checkpoint)) if self.checkpoint else first_network(recipe)
+        if self.checkpoint:
+            self.network, self.card = run_folder.resumed_network(self.checkpoint)
+        else:
+            self.network, self.card, recipe = first_network(recipe)
+        self.recipe = recipe
         self.network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if recipe.gradient_checkpointing:
-            self.network.depth.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+            self.network.encoder.gradient_checkpointing_enable({"use_reentrant": False})
         self.objective = Objective(self.network, recipe).train()
-        self.training, self.validation = (
-            self._examples(training, augment=True),
-            self._examples(validation, augment=False),
-        )
+        self.training, self.validation = self._examples(training, True), self._examples(validation, False)
+
+    @property
+    def checkpoint(self) -> Path | None:
+        return next(reversed(run_folder.own_checkpoints(self.run)), None)
 
     def _examples(self, entries: Sequence[Entry], augment: bool) -> Examples | CachedExamples:
-        examples, card = Examples(entries, self.recipe, augment), self.network.card
-        if not self.recipe.cache_features:
-            return examples
-        identity = (
-            (card.encoder, card.encoder_revision)
-            if card.encoder
-            else resolve(self.recipe.start, self.recipe.variant).identity()
-        )
-        return CachedExamples(examples, self.network, identity)
+        examples = Examples(entries, self.recipe, augment)
+        if self.recipe.cache_features and isinstance(self.network, StagedNetwork):
+            return CachedExamples(examples, self.network)
+        return examples
 
     def _fill_caches(self) -> None:
         accelerator = self.accelerator
@@ -98,7 +99,7 @@ class Trainer:
                 ]
                 for index in track(mine, "Caching features", len(mine), accelerator.is_main_process and bool(mine)):
                     with accelerator.autocast():
-                        examples.fill(index, self.network)
+                        examples.fill(index)
         accelerator.wait_for_everyone()
 
     def _batches(self, steps: range) -> Iterator[Batch]:
@@ -106,13 +107,7 @@ class Trainer:
         keys = micro_batches(
             self.recipe, len(self.training), steps, accelerator.process_index, accelerator.num_processes
         )
-        # On a CPU, loader processes would only take cores from the network.
-        on_gpu = accelerator.device.type == "cuda"
-        workers = min(8, os.cpu_count() or 1) if on_gpu else 0
-        for batch in DataLoader(
-            self.training, batch_sampler=keys, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator()
-        ):
-            yield {name: values.to(accelerator.device, non_blocking=on_gpu) for name, values in batch.items()}
+        return read_batches(self.training, keys, accelerator.device)
 
     def fit(self) -> None:
         recipe, accelerator = self.recipe, self.accelerator
@@ -126,11 +121,9 @@ class Trainer:
             work = f"{len(self.training)} samples, from step {steps.start} of {self.total}"
             announce(f"Training on {accelerator.device}{spread}: {work}")
         self._fill_caches()
-        samples = len(steps) * recipe.batch_size / accelerator.num_processes
-        if accelerator.device.type == "cuda" and samples > _SAMPLES_WORTH_COMPILING:
-            compile_blocks(self.network.depth.backbone)
+        # Another library's model may build layers that it never calls.
+        accelerator.ddp_handler = DistributedDataParallelKwargs(find_unused_parameters=not self.network.spec.is_staged)
         self.model, self.optimizer = accelerator.prepare(self.objective, optimizer)
-        self.gradients = Gradients(self.model, accelerator, repeatable=not recipe.gradient_checkpointing)
         batches, recent = self._batches(steps), []
         log = (
             SummaryWriter(str(self.run / "tensorboard"), purge_step=steps.start + 1)
@@ -153,8 +146,9 @@ class Trainer:
         recipe, accelerator = self.recipe, self.accelerator
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_lr"] * rate_share(step, self.total, recipe.warmup_steps)
-        seed = hash((recipe.seed, step, accelerator.process_index)) % 2**63
-        readings = self.gradients([next(batches) for _ in range(recipe.accumulation)], seed)
+        parts = [next(batches) for _ in range(recipe.accumulation)]
+        torch.manual_seed(hash((recipe.seed, step, accelerator.process_index)) % 2**63)
+        readings = take_gradients(self.model, accelerator, parts)
         accelerator.clip_grad_norm_(self.model.parameters(), recipe.clip_norm)
         self.optimizer.step()
         return readings
@@ -171,7 +165,7 @@ class Trainer:
                 log.add_scalar(name, value, step)
 
     def _stop(self, fault: str, step: int) -> GlassdepthError:
-        kept = newest_checkpoint(self.run)
+        kept = self.checkpoint
         left = f"the last good checkpoint is {kept}" if kept else "no checkpoint had been saved"
         return GlassdepthError(f"stopped at step {step}: {fault}; lower the rates or check the data; {left}")
 
@@ -182,9 +176,7 @@ class Trainer:
         scores: dict[str, float] = {}
         if len(self.validation):
             keys = [[(index, 0)] for index in range(len(self.validation))]
-            # Validation's shapes would be compiled too, which its few frames cannot repay.
-            with torch.compiler.set_stance("force_eager"):
-                scores, sheet = validate(self.objective, DataLoader(self.validation, batch_sampler=keys))
+            scores, sheet = validate(self.objective, read_batches(self.validation, keys, self.network.device))
             if not all(map(math.isfinite, scores.values())):
                 raise self._stop("the validation loss is not finite", step)
             log.add_image("validation", sheet, step, dataformats="HWC")
@@ -193,4 +185,4 @@ class Trainer:
             announce(f"Step {step}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
         scaler = self.accelerator.scaler
         progress = {"step": step, "validation": scores, "scaler": scaler.state_dict() if scaler else None}
-        run_folder.save_checkpoint(self.run, self.network, self.optimizer, progress)
+        run_folder.save_checkpoint(self.run, self.network, self.card, self.optimizer, progress)

@@ -31,7 +31,7 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in (group for group in self.param_groups if group.get("orthogonal")):
-            for weight in group["params"]:
+            for weight in (weight for weight in group["params"] if weight.grad is not None):
                 # AdamW looks for a step count in every state that it loads.
                 state = self.state[weight] = self.state[weight] or {
                     "step": torch.zeros(()),

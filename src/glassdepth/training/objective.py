@@ -9,7 +9,9 @@ from torch.nn import functional
 from glassdepth.method.guidance import guidance_loss
 from glassdepth.method.segmentation import mask_loss
 from glassdepth.method.ssi import relative_loss, ssi_loss
-from glassdepth.model.network import DepthNetwork
+from glassdepth.network.base import Network
+from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.spec import Inputs, Outputs
 from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch
 from glassdepth.training.recipe import Recipe
@@ -28,28 +30,29 @@ class Outcome:
 
 
 class Objective(nn.Module):
-    def __init__(self, network: DepthNetwork, recipe: Recipe) -> None:
+    def __init__(self, network: Network, recipe: Recipe) -> None:
         super().__init__()
         self.network, self.recipe = network, recipe
 
+    def _outputs(self, inputs: Inputs[Tensor], cached: Tensor | None) -> Outputs[Tensor]:
+        network = self.network
+        if not isinstance(network, StagedNetwork):
+            return network(inputs)
+        features = network.encode(inputs) if cached is None else [level.float() for level in cached.unbind(1)]
+        if self.training and (share := self.recipe.feature_dropout):
+            features = [level * functional.dropout(torch.ones_like(level[:, :1]), share) for level in features]
+        return network.read_out(network.merge(features, inputs))
+
     def forward(self, batch: Batch) -> Outcome:
-        recipe, network = self.recipe, self.network
-        # Accelerate wraps all of this in autocast, but only the encoder and the neck can afford 16 bits.
+        recipe, stride = self.recipe, self.network.spec.output_stride
+        # Accelerate wraps all of this in autocast, but only the network can afford 16 bits.
         float32 = torch.autocast(batch["disparity"].device.type, enabled=False)
-        if "features" in batch:
-            pixels, features = batch["pixels"] / 255, [level.float() for level in batch["features"].unbind(1)]
-        else:
-            with float32:
-                pixels = photograph(batch, self.training and recipe.random_tone_mapping)
-            features = list(network.encode(pixels))
-        if self.training and recipe.feature_dropout:
-            features = [
-                level * functional.dropout(torch.ones_like(level[:, :1]), recipe.feature_dropout) for level in features
-            ]
-        merged = network.merge(features, pixels)
         with float32:
-            disparity, *logits = network.read_out(merged.float())
-            stride = network.card.output_stride
+            random_exposure = self.training and recipe.random_tone_mapping
+            pixels = batch["pixels"] / 255 if "features" in batch else photograph(batch, random_exposure)
+        outputs = self._outputs(Inputs(pixels), batch.get("features"))
+        disparity, logits = outputs.named()["disparity"], outputs.tom_logits
+        with float32:
             truth, tom_mask = batch["disparity"][:, ::stride, ::stride], batch["tom_mask"][:, ::stride, ::stride]
             known = truth > 0
             losses = {"ssi": ssi_loss(disparity, truth, known, recipe.ssi, recipe.gradient_weight)}
@@ -59,9 +62,7 @@ class Objective(nn.Module):
                 losses["guidance"] = recipe.guidance_weight * guidance_loss(
                     disparity, truth, known, tom_mask, recipe.guidance
                 )
-            if logits:
+            if logits is not None and recipe.mask_weight:
                 labelled = batch["is_labelled"][:, None, None].expand_as(known)
-                losses["mask"] = recipe.mask_weight * mask_loss(
-                    logits[0] - network.card.mask_offset, tom_mask, labelled
-                )
-        return Outcome(losses, pixels, disparity, truth, tom_mask, logits[0] if logits else None)
+                losses["mask"] = recipe.mask_weight * mask_loss(logits - (recipe.mask_offset or 0), tom_mask, labelled)
+        return Outcome(losses, pixels, disparity, truth, tom_mask, logits)

@@ -17,14 +17,15 @@ from pydantic import (
     model_validator,
 )
 
+from glassdepth.choices import Variant
 from glassdepth.errors import GlassdepthError, naming_errors
-from glassdepth.files.settings import check_keys, read_text
+from glassdepth.files.text import check_keys, read_text
 from glassdepth.method.guidance import GuidanceForm
 from glassdepth.method.ssi import SsiForm
-from glassdepth.model.preprocessing import PATCH_PX
-from glassdepth.model.source import Variant
+from glassdepth.network.preprocessing import PATCH_PX
 
 RECIPE_FOLDER = Path(__file__).with_name("recipes")
+_FOLLOW_THE_START = ("size_px", "mask_weight", "mask_offset")
 
 
 class Recipe(BaseModel):
@@ -38,7 +39,7 @@ class Recipe(BaseModel):
     head_width: int = Field(64, ge=2)
     adapter_blocks: NonNegativeInt = 0
 
-    size_px: int = Field(518, ge=2 * PATCH_PX, multiple_of=PATCH_PX)
+    size_px: int | None = Field(None, ge=2 * PATCH_PX)
     truth: Literal["depth", "sensor"] = "depth"
     random_tone_mapping: bool = True
     camera_effects: bool = False
@@ -50,8 +51,8 @@ class Recipe(BaseModel):
     relative_weight: NonNegativeFloat = 0.0
     guidance: GuidanceForm | Literal["none"] = "floored"
     guidance_weight: NonNegativeFloat = 1.0
-    mask_weight: NonNegativeFloat = 0.0
-    mask_offset: float = 0.0
+    mask_weight: NonNegativeFloat | None = None
+    mask_offset: float | None = None
 
     epochs: PositiveFloat = 5
     steps: PositiveInt | None = None
@@ -59,6 +60,8 @@ class Recipe(BaseModel):
     accumulation: PositiveInt = 1
     optimizer: Literal["adamw", "muon"] = "adamw"
     encoder_rate: NonNegativeFloat = 5e-6
+    tuned_blocks: NonNegativeInt = 0
+    lora_rank: NonNegativeInt = 0
     head_rate: PositiveFloat = 5e-5
     weight_decay: NonNegativeFloat = 0.01
     warmup_steps: NonNegativeInt = 100
@@ -75,9 +78,21 @@ class Recipe(BaseModel):
     def _check_combinations(self) -> Self:
         if self.cache_features and self.encoder_rate:
             raise ValueError("cache_features needs a frozen encoder: set encoder_rate = 0")
+        if (self.tuned_blocks or self.lora_rank) and not self.encoder_rate:
+            raise ValueError("tuned_blocks and lora_rank need an encoder_rate above 0")
         if self.batch_size % self.accumulation:
             raise ValueError("batch_size is the whole batch of a step, so accumulation must divide it")
         return self
+
+    def filled(self, **values: Any) -> Self:
+        """With these in place of the fields that follow the start, where they are unset."""
+        return self.model_copy(update={key: values[key] for key in _FOLLOW_THE_START if getattr(self, key) is None})
+
+    @property
+    def side_px(self) -> int:
+        """`size_px`, once a start has filled it in."""
+        assert self.size_px is not None
+        return self.size_px
 
 
 def recipe_names() -> list[str]:

@@ -5,57 +5,108 @@ from pathlib import Path
 
 import torch
 
+from glassdepth.checkpoints.card import Card
+from glassdepth.checkpoints.hub import published_encoder
+from glassdepth.checkpoints.loading import load_network, new_network
+from glassdepth.checkpoints.source import ModelSource, resolve
+from glassdepth.checkpoints.variants import published_licence
 from glassdepth.errors import GlassdepthError
-from glassdepth.model.checkpoint import load_network, new_network
-from glassdepth.model.network import DepthNetwork
-from glassdepth.model.source import resolve
+from glassdepth.network.base import UNUSED_WEIGHTS, Network
+from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.lora import add_lora, last_blocks, lora_weights, merge_lora
+from glassdepth.network.preprocessing import PATCH_PX
+from glassdepth.network.spec import EncoderSpec
 from glassdepth.training.muon import Muon, is_matrix
 from glassdepth.training.recipe import Recipe
 
-# Depth Anything builds these but never calls them, and distributed training waits for every gradient.
-_UNUSED = ("mask_token", "fusion_stage.layers.0.residual_layer1.")
+_NEED_STAGES = ("mask_weight", "cache_features", "feature_dropout", "tuned_blocks", "lora_rank")
 
 
-def first_network(recipe: Recipe) -> DepthNetwork:
-    source = resolve(recipe.start, recipe.variant)
-    if source.quantity == "depth":
+def _settled(recipe: Recipe, source: ModelSource) -> Recipe:
+    """What the recipe leaves unset stays as its start has it."""
+    spec, mask = source.spec, source.spec.heads.get("mask")
+    recipe = recipe.filled(
+        size_px=min(spec.preprocessing.width, spec.preprocessing.height),
+        mask_weight=0.0 if mask is None else (source.card.recipe or {}).get("mask_weight") or 1.0,
+        mask_offset=(mask or {}).get("offset", 0.0),
+    )
+    if spec.quantity == "depth":
         raise GlassdepthError(
             f"{recipe.start}: predicts metres, but the losses train disparity; start from a relative model"
         )
+    if spec.is_staged or source.layout == "encoder":
+        if recipe.side_px % PATCH_PX:
+            raise GlassdepthError(f"size_px: must be a multiple of {PATCH_PX} for {recipe.start}")
+    elif wanted := [name for name in _NEED_STAGES if getattr(recipe, name)]:
+        raise GlassdepthError(f"{wanted[0]}: needs a start of DINOv2, Depth Anything or glassdepth, not {recipe.start}")
+    return recipe
+
+
+def _open_encoder(network: StagedNetwork, source: ModelSource, recipe: Recipe) -> EncoderSpec:
+    """Add the adapters that the recipe asks for, and say how the encoder will stand to its origin."""
+    encoder, layers = network.spec.encoder, network.encoder.config.num_hidden_layers
+    blocks = min(recipe.tuned_blocks or layers, layers)
+    if encoder.lora_rank and (encoder.lora_rank, encoder.lora_blocks) != (recipe.lora_rank, blocks):
+        merge_lora(network.encoder)
+        changed = max(encoder.tuned_blocks, encoder.lora_blocks)
+        encoder = replace(encoder, tuned_blocks=changed, lora_rank=0, lora_blocks=0)
+    if not (recipe.lora_rank or recipe.tuned_blocks):
+        return EncoderSpec()
+    if source.is_on_the_hub and source.layout == "folder" and encoder == EncoderSpec():
+        encoder = published_encoder(source.name)
+    if not recipe.lora_rank:
+        return replace(encoder, tuned_blocks=max(encoder.tuned_blocks, blocks))
+    if not encoder.lora_rank:
+        add_lora(network.encoder, recipe.lora_rank, blocks)
+    return replace(encoder, lora_rank=recipe.lora_rank, lora_blocks=blocks)
+
+
+def first_network(recipe: Recipe) -> tuple[Network, Card, Recipe]:
+    """The network, the card that its checkpoints will carry, and the recipe with nothing left to its start."""
+    source = resolve(recipe.start, recipe.variant)
+    recipe = _settled(recipe, source)
     torch.manual_seed(recipe.seed)
+    network: Network
     if source.layout == "encoder":
-        network = new_network(recipe.start, recipe.size_px, recipe.taps, recipe.head_width, recipe.adapter_blocks)
+        network = new_network(recipe.start, recipe.side_px, recipe.taps, recipe.head_width, recipe.adapter_blocks)
+        licence: str | None = "Apache-2.0"
     else:
         network = load_network(source)
-    if not recipe.mask_weight:
-        # A mask head that is not trained along with the neck under it would give nonsense.
-        network.mask_head = None
-    elif network.mask_head is None:
-        network.add_mask_head()
+        licence = source.card.licence or published_licence(network.depth.config.to_dict())
+    if isinstance(network, StagedNetwork):
+        # A head that is not trained along with the neck under it would give nonsense.
+        network.set_heads({"mask": {"offset": recipe.mask_offset}} if recipe.mask_weight else {})
+        if recipe.encoder_rate:
+            network.spec = replace(network.spec, encoder=_open_encoder(network, source, recipe))
+    steps = network.spec.preprocessing
+    if recipe.side_px != min(steps.width, steps.height):
+        network.spec = replace(network.spec, preprocessing=replace(steps, width=recipe.side_px, height=recipe.side_px))
     # Local paths say nothing to whoever gets the checkpoint.
-    fields = recipe.model_dump(mode="json") | {
-        "start": Path(recipe.start).name if Path(recipe.start).exists() else recipe.start
-    }
-    preprocessing = replace(network.card.preprocessing, width=recipe.size_px, height=recipe.size_px)
-    network.card = replace(network.card, recipe=fields, preprocessing=preprocessing, mask_offset=recipe.mask_offset)
-    if recipe.encoder_rate:
-        network.card = replace(network.card, encoder=None, encoder_revision=None)
-    return network
+    start = Path(recipe.start).name if Path(recipe.start).exists() else recipe.start
+    return network, Card(source.card.base, licence, recipe.model_dump(mode="json") | {"start": start}), recipe
 
 
-def make_optimizer(network: DepthNetwork, recipe: Recipe) -> torch.optim.Optimizer:
+def _tuned_in_encoder(network: Network, recipe: Recipe) -> set[torch.Tensor]:
+    if not recipe.encoder_rate:
+        return set()
+    if recipe.lora_rank:
+        return set(lora_weights(network.encoder).values())
+    parts = last_blocks(network.encoder, recipe.tuned_blocks) if recipe.tuned_blocks else [network.encoder]
+    return {weight for part in parts for weight in part.parameters()}
+
+
+def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     """Each group's full rate is kept as `peak_lr` for the schedule. Muon is for the head; the encoder keeps AdamW."""
     encoder: list[torch.Tensor] = []
     head: list[torch.Tensor] = []
     matrices: list[torch.Tensor] = []
-    for name, parameter in network.named_parameters():
-        in_encoder = name.startswith("depth.backbone.")
-        parameter.requires_grad_(
-            not any(part in name for part in _UNUSED) and not (in_encoder and recipe.encoder_rate == 0)
-        )
-        if parameter.requires_grad:
-            head_group = matrices if recipe.optimizer == "muon" and is_matrix(parameter) else head
-            (encoder if in_encoder else head_group).append(parameter)
+    in_encoder, tuned = set(network.encoder.parameters()), _tuned_in_encoder(network, recipe)
+    for name, weight in network.named_parameters():
+        # Distributed training would wait for the gradients of weights that are never used.
+        is_used = not any(part in name for part in UNUSED_WEIGHTS)
+        if weight.requires_grad_(is_used and (weight in tuned or weight not in in_encoder)).requires_grad:
+            head_group = matrices if recipe.optimizer == "muon" and is_matrix(weight) else head
+            (encoder if weight in in_encoder else head_group).append(weight)
     groups = [
         {"params": group, "peak_lr": rate}
         for group, rate in ((head, recipe.head_rate), (encoder, recipe.encoder_rate))

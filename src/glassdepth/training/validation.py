@@ -24,8 +24,8 @@ def validate(objective: Objective, examples: Iterable[Batch]) -> tuple[dict[str,
     network, rows = objective.network, []
     pictures: list[list[np.ndarray]] = []
     for batch in examples:
-        outcome = objective({name: values.to(network.mean.device) for name, values in batch.items()})
-        stride = network.card.output_stride
+        outcome = objective(batch)
+        stride = network.spec.output_stride
         pixels = outcome.pixels[0, :, ::stride, ::stride].permute(1, 2, 0).cpu().numpy()
         photo = np.rint(pixels * 255).astype(np.uint8)
         disparity, truth, tom_mask = (

@@ -3,6 +3,7 @@
 import base64
 import secrets
 import shutil
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from glassdepth.files.discovery import Job
 from glassdepth.files.maps import resize_map, write_picture
 from glassdepth.files.previews import tint
 from glassdepth.geometry.camera import scaled_size
-from glassdepth.inference.outputs import save_prediction, save_repair
+from glassdepth.inference.outputs import CameraChoice, save_prediction, save_repair
 from glassdepth.inference.prediction import cloud_of
 from glassdepth.inference.predictor import Predictor
 
@@ -46,11 +47,11 @@ def _results(
     if near_far != [None, None] and not sensor:
         prediction = prediction.anchored(near_m=near_far[0], far_m=near_far[1])
     clouds = ["ply", "glb"] if prediction.is_metric else []
-    save_prediction(job, prediction, ["npy", "png16", "exr", "mask", "preview", *clouds])
+    save_prediction(job, prediction, ["npy", "png16", "exr", "mask", "preview", *clouds], CameraChoice())
     depth_m, note = prediction.depth_m, "Depth is in metres."
     if sensor:
         repair = predictor.repair(prediction, sensor)
-        save_repair(job, photo, repair, ["png16", "exr", "preview", "ply", "glb"])
+        save_repair(job, prediction, repair, ["png16", "exr", "preview", "ply", "glb"])
         depth_m, note = (
             repair.depth_m,
             f"Replaced {repair.replaced.mean():.1%} of the sensor's pixels; fit residual {repair.residual:.1%}.",
@@ -83,6 +84,7 @@ def create_app(predictor: Predictor, scratch: Path) -> flask.Flask:
     # Checking the host keeps another site from reaching this page by pointing its own name at 127.0.0.1.
     app.config.update(MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES, TRUSTED_HOSTS=["127.0.0.1", "localhost"])
     kept: deque[Path] = deque()
+    keeping = threading.Lock()
 
     @app.after_request
     def forbid_outside_requests(response: flask.Response) -> flask.Response:
@@ -109,9 +111,7 @@ def create_app(predictor: Predictor, scratch: Path) -> flask.Flask:
             flask.abort(403, "only this page may send photos")
         if not request.files.getlist("photos"):
             flask.abort(400, "choose a photo first")
-        kept.append(scratch / secrets.token_hex(16))
-        if len(kept) > _KEPT_RESULTS:
-            shutil.rmtree(kept.popleft(), ignore_errors=True)
+        folder = scratch / secrets.token_hex(16)
         names: dict[str, str] = {}
         with TemporaryDirectory(dir=scratch) as uploads:
 
@@ -125,18 +125,19 @@ def create_app(predictor: Predictor, scratch: Path) -> flask.Flask:
             try:
                 photos = [*map(store, request.files.getlist("photos"))]
                 sensor = store(request.files["depth"]) if request.files.get("depth") else None
-                return _results(
-                    predictor,
-                    photos,
-                    sensor,
-                    [request.form.get(name, type=float) for name in ("near", "far")],
-                    kept[-1],
-                )
+                near_far = [request.form.get(name, type=float) for name in ("near", "far")]
+                results = _results(predictor, photos, sensor, near_far, folder)
             except (GlassdepthError, OSError, MemoryError) as error:
+                shutil.rmtree(folder, ignore_errors=True)
                 message = describe(error)
                 for path, name in names.items():
                     message = message.replace(path, name)
                 flask.abort(400, message)
+        with keeping:
+            kept.append(folder)
+            if len(kept) > _KEPT_RESULTS:
+                shutil.rmtree(kept.popleft(), ignore_errors=True)
+        return results
 
     return app
 

@@ -4,16 +4,14 @@ import csv
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
+from glassdepth.choices import HypersimSplit
 from glassdepth.datasets.hypersim.remote import download
 from glassdepth.errors import naming_errors
 from glassdepth.files.cache import cache_path
-from glassdepth.files.settings import read_text
-
-Split = Literal["train", "val", "test", "all"]
+from glassdepth.files.text import read_text
 
 _REPOSITORY = "https://raw.githubusercontent.com/apple/ml-hypersim/main"
 _SPLITS = "evermotion_dataset/analysis/metadata_images_split_scene_v1.csv"
@@ -47,7 +45,7 @@ def _table(location: str, folder: Path | None) -> Path:
     return path
 
 
-def public_frames(split: Split, folder: Path | None) -> list[FrameId]:
+def public_frames(split: HypersimSplit, folder: Path | None) -> list[FrameId]:
     path = _table(_SPLITS, folder)
     with naming_errors(path):
         return [

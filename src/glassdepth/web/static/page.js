@@ -4,6 +4,7 @@ const element = (id) => document.getElementById(id);
 const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
 const view = new CloudView(element("cloud"));
 let latestRequest = 0;
+let lastPhoto;
 
 function say(text, isError = false) {
   element("status").textContent = text;
@@ -27,11 +28,20 @@ function show(result) {
   say(result.note);
 }
 
+// A sensor's file and a range belong to the photo that they were given with.
+function forgetLastPhotosSettings() {
+  const [photo] = element("photos").files;
+  if (lastPhoto && photo !== lastPhoto) for (const name of ["depth", "near", "far"]) element("form").elements[name].value = "";
+  lastPhoto = photo;
+}
+
 async function run() {
+  forgetLastPhotosSettings();
   const body = new FormData(element("form"));
-  if (!element("photos").files.length || !body.get("near") !== !body.get("far")) return;
   const request = ++latestRequest;
   element("results").hidden = true;
+  if (!element("photos").files.length) return;
+  if (!body.get("near") !== !body.get("far")) return say("Give both Near and Far, or neither.");
   say(element("photos").files.length > 1 ? "Fusing the exposures; on a CPU this takes minutes…" : "Working…");
   try {
     const result = await (await fetch("/predict", { method: "POST", body })).json();
@@ -39,7 +49,7 @@ async function run() {
     if (result.error) say(result.error, true);
     else show(result);
   } catch {
-    say("The server did not answer. Is glassdepth serve still running?", true);
+    if (request === latestRequest) say("The server did not answer. Is glassdepth serve still running?", true);
   }
 }
 
@@ -47,6 +57,7 @@ element("form").addEventListener("change", run);
 element("form").addEventListener("submit", (event) => event.preventDefault());
 element("form").addEventListener("reset", () => {
   latestRequest++;
+  lastPhoto = undefined;
   element("results").hidden = true;
   say("");
 });

@@ -1,0 +1,16 @@
+"""The compiled models that `convert` writes and `openvino_engine` reads."""
+
+from glassdepth.engines.openvino_import import ov
+
+HEAD = "head.blob"
+
+
+def trunk_file(shape: tuple[int, ...] = ()) -> str:
+    """The trunk as compiled for one height and width, or for any."""
+    return "-".join(["trunk", *map(str, shape)]) + ".blob"
+
+
+def float_type(core: ov.Core, file: str) -> str:
+    """bf16's 8 bits would band the map if the head had them. OpenVINO's choice on ARM, f16, overflows in DINOv2."""
+    preferred = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    return "bf16" if preferred == "bf16" and file != HEAD else "f32"

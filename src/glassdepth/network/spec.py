@@ -1,0 +1,90 @@
+"""What a network is made of, and what goes in and out of it. Nothing here imports torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, Self, TypeVar
+
+from glassdepth.choices import Quantity
+from glassdepth.network.preprocessing import Preprocessing
+
+Array = TypeVar("Array")
+
+
+class Record(Generic[Array]):
+    """Named tensors or arrays. Engines pass on whatever a record holds, so they need not know its fields."""
+
+    def named(self) -> dict[str, Array]:
+        return {name: values for name, values in vars(self).items() if values is not None}
+
+    def map(self, change: Callable[[Array], Any]) -> Any:
+        return type(self)(**{name: change(values) for name, values in self.named().items()})
+
+
+@dataclass(frozen=True)
+class Inputs(Record[Array]):
+    pixels: Array
+    """B×3×H×W RGB in [0, 1]."""
+
+
+@dataclass(frozen=True)
+class Outputs(Record[Array]):
+    """B×h×w maps from a network, h×w from an engine. One of the first two is set; the rest come from `heads/`."""
+
+    disparity: Array | None = None
+    depth_m: Array | None = None
+    tom_logits: Array | None = None
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """How the encoder stands to a published one. With no `origin`, the checkpoint holds all of it."""
+
+    origin: str | None = None
+    """The hub repository or the folder that has the weights which the checkpoint leaves out."""
+    revision: str | None = None
+    tuned_blocks: int = 0
+    """So many of the last blocks differ from the origin's."""
+    lora_rank: int = 0
+    lora_blocks: int = 0
+    """So many of the last blocks have low-rank adapters."""
+
+
+@dataclass(frozen=True)
+class AdapterSpec:
+    blocks: int
+    width: int
+
+
+@dataclass(frozen=True)
+class Spec:
+    config: dict[str, Any]
+    """transformers' own configuration of the encoder, the neck and the depth head."""
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    quantity: Quantity = "disparity"
+    encoder: EncoderSpec = field(default_factory=EncoderSpec)
+    adapter: AdapterSpec | None = None
+    heads: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The settings of each further head, by the name of its file in `heads/`."""
+    output_stride: int = 1
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        steps = {key: tuple(value) if type(value) is list else value for key, value in fields["preprocessing"].items()}
+        parts: dict[str, Any] = {
+            "preprocessing": Preprocessing(**steps),  # type: ignore[arg-type]
+            "encoder": EncoderSpec(**fields["encoder"]),
+            "adapter": fields["adapter"] and AdapterSpec(**fields["adapter"]),
+        }
+        return cls(**fields | parts)
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether we know its parts, as adapters, heads, cached features and the fast engines all need."""
+        return bool(self.config["model_type"] == "depth_anything")
+
+    @property
+    def loads_in_transformers(self) -> bool:
+        return not (self.encoder.origin or self.encoder.lora_rank or self.adapter)
+
+    def main_output(self, values: Array) -> dict[str, Array]:
+        return {"depth_m" if self.quantity == "depth" else "disparity": values}

@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import Annotated, Final
+from typing import Annotated
 
 import typer
 
@@ -20,16 +20,10 @@ def render(
     first_seed: Annotated[
         int, typer.Option(min=0, max=2**31, help="The first frame's seed. Give each machine its own range.")
     ] = 0,
-    size: Annotated[str, typer.Option(help="WIDTHxHEIGHT.")] = "336x336",
-    busy: Annotated[
-        bool, typer.Option("--busy", help="Add plants, railings and racks, near things and close views of mirrors.")
-    ] = False,
-    tricky: Annotated[
-        bool, typer.Option("--tricky", help="As --busy, with look-alikes of glass and mirrors, halls and stairs.")
-    ] = False,
+    size: Annotated[str | None, typer.Option(help="WIDTHxHEIGHT of every frame.", show_default="mixed")] = None,
     workers: options.Workers = None,
 ) -> None:
-    """Path-trace rooms with glass and mirrors, to train on. Run it again to resume.
+    """Path-trace rooms, table tops and streets with glass and mirrors, to train on. Run it again to resume.
 
     Example: glassdepth render --out renders --frames 1000 --assets my-meshes my-textures
     """
@@ -41,8 +35,9 @@ def render(
     from glassdepth.datasets.sheet import write_sheet
 
     seeds, paths = range(first_seed, first_seed + frames), [*(assets or []), *(more_assets or [])]
-    style: Final = "tricky" if tricky else "busy" if busy else "plain"
-    rendered = render_frames(out, seeds, paths, options.parse_size(size), workers or os.cpu_count() or 1, style)
+    rendered = render_frames(
+        out, seeds, paths, options.parse_size(size) if size is not None else None, workers or os.cpu_count() or 1
+    )
     for _ in track(rendered, "Rendering", frames):
         pass
     entries = list_frames(out)

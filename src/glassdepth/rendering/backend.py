@@ -3,6 +3,7 @@
 import ctypes.util
 import os
 import sys
+from typing import Any
 
 from glassdepth.errors import GlassdepthError
 
@@ -23,4 +24,7 @@ try:
 except ImportError as error:
     raise GlassdepthError(f"rendering could not load LLVM: {_INSTALL}") from error
 
-__all__ = ["dr", "mi"]
+# Mitsuba's array types only exist once a variant is set, so annotations cannot name them.
+Lanes = Any
+
+__all__ = ["Lanes", "dr", "mi"]

@@ -10,16 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 import pyoidn
 
-from glassdepth.rendering.backend import dr, mi
-from glassdepth.rendering.stage import Kind
-from glassdepth.rendering.views import LIGHTS, SKY_PX, Lighting, View
-from glassdepth.rendering.world import Hit, Lanes, World
+from glassdepth.rendering.backend import Lanes, dr, mi
+from glassdepth.rendering.lighting import LIGHTS, Lighting
+from glassdepth.rendering.skies import SKY_PX
+from glassdepth.rendering.textures import bilinear
+from glassdepth.rendering.views import View
+from glassdepth.rendering.world import Hit, World
+from glassdepth.scenes.stage import Kind
 
 SAMPLES = 4
-_MAX_SEGMENTS = 10
+_MAX_SEGMENTS = 14
 _SURVIVAL = 0.5
 _OFFSET_M = 2e-4
-_GLASS_INDEX = 1.5
+_THROUGH_GLASS = 0.72
+"""What is left of a lamp's light in the shadow of glass or sheer cloth."""
 
 
 @dataclass
@@ -32,6 +36,8 @@ class _Path:
     normal: Lanes
     scattered: Lanes
     """True once the path has left the chain of sharp reflections and refractions that starts at the camera."""
+    diffused: Lanes
+    """True once it has bounced off something matte or rough. From then on bright things would be fireflies."""
     lot: Lanes
     """Decides between reflection and transmission. It is stratified over a pixel, so that a pane shows no noise."""
     segments: Lanes
@@ -49,13 +55,19 @@ class _Lights:
         self._lamps = [[mi.Vector3f(*_uniform(row)) for row in lamp] for lamp in lighting.lamps[:LIGHTS]]
         self._sky = mi.Float(lighting.sky.ravel())
         self._sky_gain, self._sky_turn = _uniform([lighting.sky_gain, lighting.sky_turn])
-        self.ambient = mi.Color3f(*_uniform(lighting.ambient))
+        self.ambient, self._sunlight, self.haze = (
+            mi.Color3f(*_uniform(colour)) for colour in (lighting.ambient, lighting.sunlight, lighting.haze)
+        )
+        self._toward_sun = mi.Vector3f(*_uniform(lighting.toward_sun))
+        self._sun_spread, self.haze_per_m = _uniform([lighting.sun_spread, lighting.haze_per_m])
 
     def sky(self, direction: Lanes) -> Lanes:
         width, height = SKY_PX
-        column = mi.UInt32((dr.atan2(direction.x, direction.z) / dr.two_pi + 1 + self._sky_turn) * width) % width
-        row = dr.minimum(mi.UInt32(dr.safe_acos(direction.y) / dr.pi * height), height - 1)
-        return dr.gather(mi.Color3f, self._sky, row * width + column) * self._sky_gain
+        x = (dr.atan2(direction.x, direction.z) / dr.two_pi + 1 + self._sky_turn) * width
+        y = dr.clip(dr.safe_acos(direction.y) / dr.pi * height - 0.5, 0, height - 1.001)
+        return self._sky_gain * bilinear(
+            x, y, lambda column, row: dr.gather(mi.Color3f, self._sky, row * width + column % width)
+        )
 
     def sample(self, world: World, point: Lanes, normal: Lanes, random: Lanes, active: Lanes) -> tuple[Lanes, Lanes]:
         """Irradiance and its direction, from one lamp drawn in proportion to what it would give if unshadowed."""
@@ -71,7 +83,23 @@ class _Lights:
             chosen, tint = dr.select(take, offset, chosen), dr.select(take, mi.Color3f(power / dr.mean(power)), tint)
         toward, active = dr.normalize(chosen), active & (total > 0)
         shadow = mi.Ray3f(mi.Ray3f(point, toward), dr.norm(chosen) - 0.01)
-        return dr.select(active & ~world.solids.ray_test(shadow, False, active), tint * total, 0), toward
+        active &= ~world.solids.ray_test(shadow, False, active)
+        dimmed = dr.select(world.glass.ray_test(shadow, False, active), _THROUGH_GLASS, 1)
+        return dr.select(active, tint * total * dimmed, 0), toward
+
+    def sun(self, world: World, hit: Hit, point: Lanes, jitter: Lanes, active: Lanes) -> tuple[Lanes, Lanes]:
+        """Irradiance from the sun and its direction. It is drawn apart from the lamps, which it would crowd out."""
+        toward = dr.normalize(self._toward_sun + self._sun_spread * jitter)
+        cosine = dr.dot(toward, hit.normal)
+        share = dr.maximum(cosine, -cosine * hit.translucency)
+        active = active & (share * self._sunlight.x > 0)
+        active &= ~world.solids.ray_test(mi.Ray3f(_lifted(point, hit, toward), toward), False, active)
+        return dr.select(active, share * self._sunlight, 0), toward
+
+
+def _lifted(point: Lanes, hit: Hit, toward: Lanes) -> Lanes:
+    """Just off the surface. Rounding errors grow with the coordinates, so the offset does too."""
+    return point + dr.mulsign(hit.flat_normal, dr.dot(toward, hit.flat_normal)) * _OFFSET_M * (1 + dr.norm(point) / 20)
 
 
 def _highlight(hit: Hit, direction: Lanes, toward_light: Lanes) -> Lanes:
@@ -84,10 +112,10 @@ def _highlight(hit: Hit, direction: Lanes, toward_light: Lanes) -> Lanes:
     )
 
 
-def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
+def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> tuple[_Path]:
     """Follow each path to its next surface, gather the light there and choose where it goes on."""
     random, incoming = path.random, path.direction
-    hit = world.intersect(path.origin, incoming)
+    hit = world.intersect(path.origin, incoming, pixel_angle)
     opaque, metal, mirror, thin, solid, sheer = (hit.found & (hit.kind == int(kind)) for kind in Kind)
     glass, sharp = thin | solid, ~path.scattered
     point = path.origin + incoming * hit.distance
@@ -96,9 +124,12 @@ def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
     ball = mi.warp.square_to_uniform_sphere(mi.Point2f(random.next_float32(), random.next_float32()))
     facet = dr.normalize(hit.normal + ball * hit.roughness * 0.5)
     cosine = dr.maximum(-dr.dot(incoming, facet), 1e-3)
-    fresnel, cosine_out, _, ratio = mi.fresnel(cosine, dr.select(solid & ~hit.entering, 1 / _GLASS_INDEX, _GLASS_INDEX))
+    index = dr.select(solid & ~hit.entering, 1 / hit.refractive_index, hit.refractive_index)
+    fresnel, cosine_out, _, ratio = mi.fresnel(cosine, index)
     # A thin sheet reflects at both of its faces.
-    fresnel = dr.select(thin, 2 * fresnel / (1 + fresnel), dr.select(opaque, fresnel * hit.coat, fresnel))
+    fresnel = dr.select(
+        thin, 2 * fresnel / (1 + fresnel), dr.select(opaque, dr.minimum(fresnel * hit.coat, 0.9), fresnel)
+    )
     varnished = opaque & sharp & (hit.coat > 0) & (hit.roughness < 0.2)
     chance = dr.select(varnished, 0.25, dr.select(glass, fresnel, 0))
     chance = dr.select(
@@ -112,12 +143,18 @@ def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
     matte = dr.select(opaque, albedo, dr.select(metal, 0.15 * albedo, 0.6 * hit.coat * hit.texel))
     matte = dr.select(sheer, covered * hit.colour, matte)
     shine = dr.select(metal, 0.5 * albedo, dr.select(opaque, 0.04 * hit.coat, dr.select(solid | thin, 0.004, 0)))
-    lit = opaque | metal | (hit.found & (hit.coat > 0))
-    irradiance, toward_light = lights.sample(world, point + hit.flat_normal * _OFFSET_M, hit.normal, random, lit)
-    light = irradiance * (matte + dr.select(sharp, shine * _highlight(hit, incoming, toward_light), 0))
-    light += dr.select(opaque & sharp, 0.15, 1) * lights.ambient * matte + dr.select(sharp, hit.glow * albedo, 0)
+    lit = opaque | metal | (hit.found & (hit.coat > 0)) | (glass & sharp & (path.segments < 2))
+    light = dr.select(opaque & sharp, 0.15, 1) * lights.ambient * matte
+    for irradiance, toward_light in (
+        lights.sample(world, _lifted(point, hit, hit.flat_normal), hit.normal, random, lit),
+        lights.sun(world, hit, point, ball, lit),
+    ):
+        light += irradiance * (matte + dr.select(sharp, shine * _highlight(hit, incoming, toward_light), 0))
     sky = lights.sky(incoming)
-    light = dr.select(hit.found, light, dr.select(sharp, sky, dr.minimum(sky, 1)))
+    emitted = dr.select(hit.found, hit.glow * albedo, sky)
+    light = dr.select(hit.found, light, 0) + dr.select(path.diffused, dr.minimum(emitted, 1), emitted)
+    clarity = dr.exp(-hit.distance * lights.haze_per_m)
+    light = dr.lerp(lights.haze, light, clarity)
 
     guides = sharp & (opaque | metal | sheer | ~hit.found)
     guide = dr.select(hit.found, dr.select(sheer, matte, albedo), sky / (1 + sky))
@@ -138,13 +175,14 @@ def _extend(path: _Path, world: World, lights: _Lights) -> tuple[_Path]:
     ends = ~hit.found | (opaque & path.scattered) | (diffuses & (lot > _SURVIVAL)) | (path.segments >= _MAX_SEGMENTS)
     return (
         _Path(
-            origin=point + dr.mulsign(hit.flat_normal, dr.dot(outgoing, hit.flat_normal)) * _OFFSET_M,
+            origin=_lifted(point, hit, outgoing),
             direction=outgoing,
-            weight=path.weight * gain,
+            weight=path.weight * gain * clarity,
             radiance=path.radiance + path.weight * light,
             albedo=path.albedo + dr.select(guides, path.weight * guide, 0),
             normal=path.normal + dr.select(guides & hit.found, dr.mean(path.weight) * hit.normal, 0),
             scattered=path.scattered | opaque | metal,
+            diffused=path.diffused | diffuses | ((opaque | metal) & (hit.roughness > 0.2)),
             lot=dr.select(
                 sharp & (path.segments == 0) | mirror,
                 lot,
@@ -161,11 +199,12 @@ def trace(world: World, view: View, lighting: Lighting, width: int, height: int,
     """Denoised linear radiance, H×W×3 float32."""
     lane = dr.arange(mi.UInt32, width * height * SAMPLES)
     # Neighbouring lanes take the same sample of neighbouring pixels, so they take the same branches.
-    pixel, sample = lane % (width * height), lane // (width * height)
+    columns, pixels = (dr.opaque(mi.UInt32, count) for count in (width, width * height))
+    pixel, sample = lane % pixels, lane // pixels
     random = mi.PCG32(len(lane), *mi.sample_tea_32(dr.opaque(mi.UInt32, seed % 2**32), lane))
     fx, fy, cx, cy = _uniform([view.camera.fx, view.camera.fy, view.camera.cx, view.camera.cy])
-    x = (mi.Float(pixel % width) + (mi.Float(sample) - 1.5) / 4 - cx) / fx
-    y = (mi.Float(pixel // width) + (mi.Float((0x2031 >> (4 * sample)) & 3) - 1.5) / 4 - cy) / fy
+    x = (mi.Float(pixel % columns) + (mi.Float(sample) - 1.5) / 4 - cx) / fx
+    y = (mi.Float(pixel // columns) + (mi.Float((0x2031 >> (4 * sample)) & 3) - 1.5) / 4 - cy) / fy
     right, down, forward = (mi.Vector3f(*_uniform(axis)) for axis in view.to_world.T)
     start = _Path(
         origin=mi.Vector3f(*_uniform(view.position)),
@@ -175,13 +214,14 @@ def trace(world: World, view: View, lighting: Lighting, width: int, height: int,
         albedo=mi.Color3f(0),
         normal=mi.Vector3f(0),
         scattered=mi.Bool(False),
+        diffused=mi.Bool(False),
         lot=(mi.Float(sample) + random.next_float32()) / SAMPLES,
         segments=mi.UInt32(0),
         active=mi.Bool(True),
         random=random,
     )
     lights = _Lights(lighting)
-    (end,) = dr.while_loop((start,), lambda path: path.active, lambda path: _extend(path, world, lights))
+    (end,) = dr.while_loop((start,), lambda path: path.active, lambda path: _extend(path, world, lights, 1 / fx))
     dr.eval(end.radiance, end.albedo, end.normal)
     radiance, albedo, normal = (
         np.nan_to_num(np.array(lanes), posinf=0, neginf=0).reshape(3, SAMPLES, height, width).mean(1).transpose(1, 2, 0)

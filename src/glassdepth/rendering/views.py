@@ -1,21 +1,31 @@
-"""Where the camera stands and how the scene is lit, chosen anew for each frame."""
+"""A frame's shape and lens, and where its camera stands."""
 
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
-import cv2
 import numpy as np
 
+from glassdepth.datasets.sample import Surface
 from glassdepth.geometry.camera import Camera
-from glassdepth.rendering.backend import mi
-from glassdepth.rendering.kit import Kit
-from glassdepth.rendering.patterns import noise
-from glassdepth.rendering.stage import Kind, Stage, Subject, is_tom
+from glassdepth.rendering.layers import is_tom
 from glassdepth.rendering.world import World
+from glassdepth.scenes.dice import Dice
+from glassdepth.scenes.stage import Stage, Subject
 
-LIGHTS = 6
-SKY_PX = (1024, 512)
+# Sides are multiples of the encoder's 14-pixel patch.
+SIZES = {
+    (448, 336): 38,
+    (504, 336): 15,
+    (588, 336): 15,
+    (784, 308): 3,
+    (336, 336): 8,
+    (336, 448): 14,
+    (336, 504): 4,
+    (336, 588): 3,
+}
+DOUBLED_SHARE = 0.1
+FIELD_OF_VIEW_DEG = (20, 100)
+_LENSES_DEG = {(20, 35): 12, (35, 50): 17, (50, 75): 55, (75, 100): 16}
+_ORDINARY_DEG = 60
 _CANDIDATES = 48
 _PROBE_PX = 12
 
@@ -28,71 +38,100 @@ class View:
     """3×3, from the camera's axes."""
 
 
-@dataclass(frozen=True)
-class Lighting:
-    lamps: np.ndarray
-    """LIGHTS×4×3: centre, extent, facing and coloured power."""
-    ambient: np.ndarray
-    """Stands in for the bounces that are not traced."""
-    sky: np.ndarray
-    """A latitude-longitude panorama of SKY_PX."""
-    sky_gain: float
-    sky_turn: float
+def choose_size(dice: Dice) -> tuple[int, int]:
+    (width, height), factor = dice.weighted(SIZES), 1 + dice.chance(DOUBLED_SHARE)
+    return width * factor, height * factor
 
 
-def choose_view(kit: Kit, stage: Stage, world: World, width: int, height: int) -> View:
+def choose_field_of_view(dice: Dice, width: int, height: int) -> float:
+    """Horizontal, in degrees. A lens covers the longer side, so an upright frame is narrower."""
+    reach = np.tan(np.radians(dice.between(*dice.weighted(_LENSES_DEG))) / 2) * min(1, width / height)
+    return float(np.clip(np.degrees(2 * np.arctan(reach)), *FIELD_OF_VIEW_DEG))
+
+
+def choose_view(dice: Dice, stage: Stage, world: World, width: int, height: int) -> View:
     """The best of many random views that a person might have taken: not inside things, nor of a bare wall."""
-    close_ups = [subject for subject in stage.subjects if subject.close_up]
-    subjects = close_ups if close_ups and kit.chance(0.85) else stage.subjects if kit.chance(0.55) else []
-    field_of_view = kit.between(44, 64) if kit.chance(0.75) else kit.between(34, 85)
-    camera = Camera.from_field_of_view(field_of_view, width, height)
-    poses = [_pose(kit, stage, kit.pick(subjects) if subjects else None, field_of_view) for _ in range(_CANDIDATES)]
-    probe = Camera.from_field_of_view(field_of_view, _PROBE_PX, _PROBE_PX).rays(_PROBE_PX, _PROBE_PX).reshape(-1, 3)
+    camera = Camera.from_field_of_view(choose_field_of_view(dice, width, height), width, height)
+    half = np.array([width, height]) / 2 / camera.fx
+    featured = bool(stage.features) and (stage.outdoors or dice.chance(0.9))
+    subjects = stage.subjects if dice.chance(0.55) else []
+    if featured:
+        # A feature is drawn before the poses, or the merits would always favour the same one.
+        subjects = [dice.pick(stage.features)]
+    poses = [_pose(dice, stage, subjects, half) for _ in range(_CANDIDATES // (4 if featured else 1))]
+    steps = np.linspace(-1, 1, _PROBE_PX)
+    probe = np.dstack([*np.meshgrid(steps * half[0], steps * half[1]), np.ones((_PROBE_PX,) * 2)]).reshape(-1, 3)
     origins = np.repeat([position for position, _ in poses], len(probe), axis=0)
-    depth, kinds, _ = world.probe(origins, np.concatenate([probe @ to_world.T for _, to_world in poses]))
-    depth, kinds = np.where(depth > 0, depth, 100).reshape(_CANDIDATES, -1), kinds.reshape(_CANDIDATES, -1)
-    tom = is_tom(kinds).mean(1)
-    disparity = 1 / depth
-    # A plane's disparity has no second difference, so this is the share of the view that is not bare wall or floor.
-    grid = disparity.reshape(_CANDIDATES, _PROBE_PX, _PROBE_PX)
-    detail = (np.abs(np.diff(grid, 2, axis=2)) > 0.02 * grid[..., 1:-1]).mean((1, 2))
+    depth, surface, _ = world.probe(origins, np.concatenate([probe @ to_world.T for _, to_world in poses]))
+    depth, surface = np.where(depth > 0, depth, 100).reshape(len(poses), -1), surface.reshape(len(poses), -1)
     (left, right), (back, front) = stage.camera_area
-    near = subjects is close_ups
-    extent_m = min(right - left, front - back)
+    merit = 6.0 * np.array([left < x < right and back < z < front for (x, _, z), _ in poses])
+    if featured:
+        merit += _feature_merit(world, subjects[0], np.array([position for position, _ in poses]), depth)
+    else:
+        far_enough_m = min(2.0 * _zoom(half), 0.6 * min(right - left, front - back))
+        merit += _room_merit(dice, depth, surface, far_enough_m, bool(subjects))
+    return View(camera, *poses[np.argmax(merit)])
+
+
+def _zoom(half: np.ndarray) -> float:
+    """How much farther back than with an ordinary lens a person would stand. They make up for only part of it."""
+    return float((np.tan(np.radians(_ORDINARY_DEG) / 2) / half.max()) ** 0.7)
+
+
+def _detail(depth: np.ndarray) -> np.ndarray:
+    """A plane's disparity has no second difference, so this is the share of each view that is not wall or floor."""
+    grid = 1 / depth.reshape(-1, _PROBE_PX, _PROBE_PX)
+    return (np.abs(np.diff(grid, 2, axis=2)) > 0.02 * grid[..., 1:-1]).mean((1, 2))
+
+
+def _feature_merit(world: World, subject: Subject, positions: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Nothing may crowd the lens or stand between it and the subject."""
+    if not subject.distance_m[1]:
+        return 2.0 * (np.percentile(depth, 5, axis=1) > 0.4) + (np.median(depth, axis=1) > 4) + (_detail(depth) > 0.15)
+    way, _, _ = world.probe(positions, subject.centre - positions)
+    distance = np.linalg.norm(subject.centre - positions, axis=1)
+    open_view = np.percentile(depth, 25, axis=1) > 0.45 * distance
+    return 3.0 * (depth.min(1) > 0.18) + 2 * ((way == 0) | (way > 0.6)) + 2 * open_view + (_detail(depth) > 0.1)
+
+
+def _room_merit(dice: Dice, depth: np.ndarray, surface: np.ndarray, far_enough_m: float, aimed: bool) -> np.ndarray:
+    tom = is_tom(surface).mean(1)
     merits = [
-        4 * np.array([left < x < right and back < z < front for (x, _, z), _ in poses]),
-        3 * (depth.min(1) > (0.25 if near else 0.5)),
-        2 * (np.median(depth, axis=1) > (0.4 if near else min(2.0, 0.6 * extent_m))),
-        2.5 * detail.clip(max=kit.between(0.25, 0.6)),
+        3 * (depth.min(1) > 0.5),
+        2 * (np.median(depth, axis=1) > far_enough_m),
+        2.5 * _detail(depth).clip(max=dice.between(0.25, 0.6)),
         tom < 0.55,
-        0.5 * (tom > (0.03 if subjects else -1)),
+        0.5 * (tom > (0.03 if aimed else -1)),
     ]
-    if kit.busy and subjects and kit.chance(0.25 if kit.tricky else 0.6):
-        merits.append(-10 * np.abs((kinds == Kind.MIRROR).mean(1) - kit.between(0.05, 0.5)))
-    elif kit.busy and not near:
+    if aimed and dice.chance(0.45):
+        merits.append(-6 * np.abs((surface == Surface.MIRROR).mean(1) - dice.between(0.05, 0.45)))
+    elif dice.chance(0.65):
         # Something close in the upper two thirds of the view, where it cannot be the floor.
         close, far = np.percentile(depth[:, : 8 * _PROBE_PX], (10, 75), axis=1)
-        merits.append(np.log(far / close).clip(max=kit.between(0.4, 1.4)))
-    return View(camera, *poses[np.argmax(np.sum(merits, axis=0))])
+        merits.append(np.log(far / close).clip(max=dice.between(0.4, 1.4)))
+    return np.sum(merits, axis=0)
 
 
-def _pose(kit: Kit, stage: Stage, subject: Subject | None, field_of_view: float) -> tuple[np.ndarray, np.ndarray]:
-    position = np.array([kit.between(*stage.camera_area[0]), kit.between(1.0, 1.7), kit.between(*stage.camera_area[1])])
-    yaw, pitch = kit.turn(), kit.rng.normal(0 if stage.outdoors else -0.22, 0.13)
-    if subject:
-        distance, stray = (
-            kit.between(*subject.distance_m),
-            np.radians(field_of_view) * (0.15 if subject.close_up else 0.42),
-        )
-        if subject.close_up:
-            pitch = -kit.between(0.25, 1.15)
-            position = subject.centre - distance * _forward(yaw, pitch)
-        else:
-            yaw = np.arctan2(-subject.facing[0], -subject.facing[2]) + kit.between(-1.1, 1.1)
+def _pose(dice: Dice, stage: Stage, subjects: list[Subject], half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`half` is the tangents of half the horizontal and vertical fields of view."""
+    (across, along), stray = stage.camera_area, np.arctan(half)
+    position = np.array([dice.between(*across), dice.between(1.0, 1.7), dice.between(*along)])
+    yaw, pitch = dice.turn(), dice.rng.normal(-0.22, 0.13)
+    if subjects:
+        subject = dice.pick(subjects)
+        nearest, farthest = subject.distance_m
+        distance = dice.between(nearest, farthest) * _zoom(half)
+        yaw = np.arctan2(-subject.facing[0], -subject.facing[2]) + dice.between(-1, 1) * subject.spread
+        if subject.pitch is None:
             position[[0, 2]] = (subject.centre - distance * _forward(yaw, 0))[[0, 2]]
-            pitch = np.arctan2(subject.centre[1] - position[1], distance) - 0.5 * stray
-        yaw, pitch = yaw + kit.between(-stray, stray), pitch + 0.7 * kit.between(-stray, stray)
-    forward, roll = _forward(yaw, pitch), kit.rng.normal(0, 0.04 if kit.chance(0.9) else 0.15)
+            pitch = np.arctan2(subject.centre[1] - position[1], distance) - 0.4 * stray[1]
+            stray = 0.8 * stray
+        else:
+            pitch, stray = dice.between(*subject.pitch), 0.3 * stray
+            position = subject.centre - np.clip(distance, nearest, 1.25 * farthest) * _forward(yaw, pitch)
+        yaw, pitch = yaw + dice.between(-1, 1) * stray[0], pitch + 0.7 * dice.between(-1, 1) * stray[1]
+    forward, roll = _forward(yaw, pitch), dice.rng.normal(0, 0.03 if dice.chance(0.9) else 0.15)
     level = np.array([-np.cos(yaw), 0, np.sin(yaw)])
     right = np.cos(roll) * level + np.sin(roll) * np.cross(forward, level)
     return position, np.column_stack([right, np.cross(forward, right), forward])
@@ -100,38 +139,3 @@ def _pose(kit: Kit, stage: Stage, subject: Subject | None, field_of_view: float)
 
 def _forward(yaw: float, pitch: float) -> np.ndarray:
     return np.array([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
-
-
-def choose_lighting(kit: Kit, stage: Stage) -> Lighting:
-    day = 1.0 if stage.outdoors else kit.between(0.3, 2) if kit.chance(0.8) else 0.01
-    warmth = kit.between(0, 0.35)
-    tints = {False: np.array([1, 1 - warmth / 2.2, 1 - warmth]), True: day * np.array([0.88, 0.96, 1.05])}
-    lamps = np.zeros((LIGHTS, 4, 3), np.float32)
-    strongest = sorted(stage.lights, key=lambda light: -light.power / (1 + np.linalg.norm(light.centre) / 2))
-    for row, light in zip(lamps, strongest, strict=False):
-        row[:] = light.centre, light.extent, light.facing, light.power * kit.between(0.3, 1.3) * tints[light.daylight]
-    (left, right), (back, front) = stage.camera_area
-    surface_m2 = 2 * (right - left) * (front - back) + 5 * (right - left + front - back) + 10
-    ambient = np.full(3, 0.15) if stage.outdoors else lamps[:, 3].sum(0) / surface_m2 * kit.between(0.3, 1.5)
-    if kit.tricky and kit.chance(0.3):
-        # A room lit by a lamp or two has deep shadows, and dark gloss is easily taken for glass.
-        ambient *= kit.between(0.1, 0.5)
-    sky = _photographed_sky(kit.pick(kit.assets.skies)) if kit.assets.skies else _painted_sky(kit.count(0, 7))
-    return Lighting(lamps, ambient, sky, day * (0.4 if stage.outdoors else kit.between(0.4, 2.5)), kit.rng.random())
-
-
-@cache
-def _photographed_sky(path: Path) -> np.ndarray:
-    bitmap = mi.Bitmap(str(path)).convert(mi.Bitmap.PixelFormat.RGB, mi.Struct.Type.Float32, False)
-    # Averaging areas cannot ring around the sun, as a sharper filter would.
-    sky = cv2.resize(np.nan_to_num(np.array(bitmap)).clip(0), SKY_PX, interpolation=cv2.INTER_AREA)
-    # The sun is cut down, since no ray is aimed at it and stray hits would be fireflies.
-    return (sky / (np.percentile(sky, 75) + 1e-6)).clip(0, 8).astype(np.float32)
-
-
-@cache
-def _painted_sky(variant: int) -> np.ndarray:
-    clouds = np.tile(noise(np.random.default_rng(variant), 1.5, size=SKY_PX[1]), 2)[..., None]
-    below_skyline = np.linspace(-1, 1, SKY_PX[1])[:, None, None] > -0.08 + 0.05 * clouds
-    land, air = np.array([0.2, 0.3, 0.12]) * np.exp(clouds / 2), np.array([0.6, 0.8, 1.3]) + clouds.clip(0, 1)
-    return np.where(below_skyline, land, air).astype(np.float32)

@@ -1,24 +1,34 @@
 """A stage packed into flat arrays. Every scene has the same arrays, so one compiled kernel traces them all."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from glassdepth.rendering.backend import dr, mi
-from glassdepth.rendering.stage import TEXTURE_PX, Kind, Material, Stage, is_tom
+from glassdepth.datasets.sample import Surface
+from glassdepth.rendering.backend import Lanes, dr, mi
+from glassdepth.rendering.textures import Atlas
+from glassdepth.scenes.shapes import Mesh
+from glassdepth.scenes.stage import Kind, Material, Stage
 
-# Mitsuba's array types only exist once a variant is set, so annotations cannot name them.
-Lanes = Any
+_POLISHED = 0.1
+_SURFACES = {
+    Kind.METAL: Surface.GLOSSY,
+    Kind.MIRROR: Surface.MIRROR,
+    Kind.THIN_GLASS: Surface.GLASS,
+    Kind.SOLID_GLASS: Surface.GLASS,
+}
 
 
 @dataclass
 class Hit:
-    """What each ray met. `normal` and `flat_normal` are turned toward the ray."""
+    """What each ray met. The normals are turned toward the ray."""
 
     found: Lanes
     distance: Lanes
     normal: Lanes
+    """For shading, with bumps."""
+    true_normal: Lanes
+    """Smooth only where that stays close to the triangle, so that it agrees with depth."""
     flat_normal: Lanes
     entering: Lanes
     kind: Lanes
@@ -27,6 +37,9 @@ class Hit:
     roughness: Lanes
     coat: Lanes
     glow: Lanes
+    translucency: Lanes
+    refractive_index: Lanes
+    surface: Lanes
 
 
 def _scene(corners: np.ndarray) -> Lanes:
@@ -38,52 +51,80 @@ def _scene(corners: np.ndarray) -> Lanes:
     return mi.load_dict({"type": "scene", "mesh": mesh})
 
 
-def _material_rows(materials: list[Material]) -> tuple[np.ndarray, np.ndarray]:
-    blank = np.full((TEXTURE_PX, TEXTURE_PX, 4), 255, np.uint8)
-    images = [blank if material.texture is None else material.texture for material in materials]
-    textures = {id(image): image for image in images}
-    slots = {key: slot for slot, key in enumerate(textures)}
-    rows = [
-        (m.kind, *m.colour, slots[id(image)], m.tile_m, m.roughness, m.coat, m.glow)
-        for m, image in zip(materials, images, strict=True)
-    ]
-    return np.array(rows, np.float32), np.stack(list(textures.values())).view(np.uint32)
+def _surface(material: Material) -> Surface:
+    polished = material.kind == Kind.OPAQUE and material.coat > 0.7 and material.roughness < _POLISHED
+    return _SURFACES.get(material.kind, Surface.GLOSSY if polished else Surface.OTHER)
+
+
+def _columns(material: Material, atlas: Atlas) -> dict[str, float]:
+    red, green, blue = material.colour
+    numbers = {name: value for name, value in vars(material).items() if name not in {"colour", "texture"}}
+    start, side = atlas.place(material.texture)
+    return numbers | {
+        "red": red,
+        "green": green,
+        "blue": blue,
+        "surface": _surface(material),
+        "start": start,
+        "side": side,
+    }
+
+
+def _triangles(meshes: list[Mesh], to_world: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Corners, normals and uv of every face, and the index of its piece. Copies of a mesh are placed together."""
+    copies: dict[Mesh, list[int]] = {}
+    for index, mesh in enumerate(meshes):
+        copies.setdefault(mesh, []).append(index)
+    linear, offsets = to_world[:, :3, :3].transpose(0, 2, 1), to_world[:, None, :3, 3]
+    # Cofactors turn normals as the inverse would, and exist for a flattened shape too.
+    cofactors = np.cross(linear[:, [1, 2, 0]], linear[:, [2, 0, 1]])
+    cofactors /= np.abs(cofactors).max((1, 2), keepdims=True) + 1e-30
+    total, start = sum(len(mesh.corners) for mesh in meshes), 0
+    corners, normals, uv = (np.zeros((total, 3, size), np.float32) for size in (3, 3, 2))
+    piece = np.zeros(total, np.uint32)
+    for mesh, indices in copies.items():
+        rows = slice(start, start := start + len(indices) * len(mesh.corners))
+        corners[rows] = (mesh.corners.reshape(-1, 3) @ linear[indices] + offsets[indices]).reshape(-1, 3, 3)
+        if mesh.normals is not None:
+            normals[rows] = (mesh.normals.reshape(-1, 3) @ cofactors[indices]).reshape(-1, 3, 3)
+        if mesh.uv is not None:
+            uv[rows] = np.tile(mesh.uv, (len(indices), 1, 1))
+        piece[rows] = np.repeat(indices, len(mesh.corners))
+    return corners, normals, uv, piece
 
 
 class World:
     """Glass is indexed apart from the rest, so that shadow rays pass through it and windows let light in."""
 
     def __init__(self, stage: Stage) -> None:
-        pieces = sorted(stage.pieces, key=lambda piece: piece[1].kind >= Kind.THIN_GLASS)
-        counts = np.array([len(mesh.corners) for mesh, _, _ in pieces])
         # One speck of glass far below, since an empty index is not allowed.
-        total = counts.sum() + 1
-        corners, normals, uv = (np.zeros((total, 3, size), np.float32) for size in (3, 3, 2))
-        corners[-1] = np.eye(3) - 1e3
-        for (mesh, _, to_world), end, count in zip(pieces, counts.cumsum(), counts, strict=True):
-            rows, linear = slice(end - count, end), to_world[:3, :3].astype(np.float32)
-            corners[rows] = (mesh.corners.reshape(-1, 3) @ linear.T + to_world[:3, 3]).reshape(-1, 3, 3)
-            if mesh.normals is not None:
-                normals[rows] = (mesh.normals.reshape(-1, 3) @ np.linalg.pinv(linear)).reshape(-1, 3, 3)
-            if mesh.uv is not None:
-                uv[rows] = mesh.uv
-        materials = [material for _, material, _ in pieces]
-        solid_count = int(counts[[material.kind < Kind.THIN_GLASS for material in materials]].sum())
-        self.solids, self._glass = _scene(corners[:solid_count]), _scene(corners[solid_count:])
-        self._solid_count = dr.opaque(mi.UInt32, solid_count)
+        speck = Mesh(np.eye(3, dtype=np.float32)[None] - 1e3), Material(Kind.THIN_GLASS), np.eye(4)
+        meshes, materials, placements = zip(*stage.pieces, speck, strict=True)
+        to_world = np.array(placements, np.float32)
+        corners, normals, uv, piece = _triangles(list(meshes), to_world)
+        clear = np.array([material.kind >= Kind.THIN_GLASS for material in materials])[piece]
+        self.solids, self.glass = _scene(corners[~clear]), _scene(corners[clear])
+        self._faces = mi.UInt32(np.concatenate([np.flatnonzero(~clear), np.flatnonzero(clear)]).astype(np.uint32))
+        self._solid_count = dr.opaque(mi.UInt32, int((~clear).sum()))
         self._corners, self._normals, self._uv = (mi.Float(array.ravel()) for array in (corners, normals, uv))
-        self._piece = mi.UInt32(np.append(np.repeat(np.arange(len(pieces)), counts), 0).astype(np.uint32))
-        table, texels = _material_rows(materials)
-        self._materials, self._texels = mi.Float(table.ravel()), mi.UInt32(texels.ravel())
+        self._piece = mi.UInt32(piece)
+        self._atlas = Atlas(material.texture for material in materials)
+        columns = {material: _columns(material, self._atlas) for material in set(materials)}
+        self._names = [*columns[materials[0]], "heading"]
+        rows = np.array([list(columns[material].values()) for material in materials])
+        heading = np.arctan2(to_world[:, 2, 0], to_world[:, 0, 0])
+        self._table = mi.Float(np.column_stack([rows, heading]).astype(np.float32).ravel())
 
-    def intersect(self, origin: Lanes, direction: Lanes) -> Hit:
+    def intersect(self, origin: Lanes, direction: Lanes, pixel_angle: Lanes = 0.0) -> Hit:
+        """Textures are blurred to what a pixel of `pixel_angle` radians would cover."""
         ray = mi.Ray3f(origin, direction)
         solid = self.solids.ray_intersect_preliminary(ray)
-        glass = self._glass.ray_intersect_preliminary(mi.Ray3f(ray, dr.minimum(solid.t, 1e4)))
+        glass = self.glass.ray_intersect_preliminary(mi.Ray3f(ray, dr.minimum(solid.t, 1e4)))
         on_glass = glass.is_valid()
         found = on_glass | solid.is_valid()
         distance = dr.select(found, dr.select(on_glass, glass.t, solid.t), 0)
-        face = dr.select(on_glass, glass.prim_index + self._solid_count, dr.select(found, solid.prim_index, 0))
+        slot = dr.select(on_glass, glass.prim_index + self._solid_count, dr.select(found, solid.prim_index, 0))
+        face = dr.gather(mi.UInt32, self._faces, slot)
         u, v = dr.select(on_glass, glass.prim_uv, solid.prim_uv)
 
         def at_corners(kind: Lanes, values: Lanes) -> list[Lanes]:
@@ -99,45 +140,50 @@ class World:
         flat = dr.select(entering, flat, -flat)
         smooth = dr.normalize(interpolated(mi.Vector3f, self._normals))
         smooth = dr.mulsign(smooth, dr.dot(smooth, flat))
-        # Flat meshes have zero normals, which normalise to NaN and fail this test.
-        normal = dr.select((dr.dot(smooth, flat) > 0.6) & (dr.dot(smooth, direction) < 0), smooth, flat)
+        # Flat meshes have zero normals, which normalise to NaN and fail these tests.
+        agreement = dr.select(dr.dot(smooth, direction) < 0, dr.dot(smooth, flat), 0)
+        normal = dr.select(agreement > 0.6, smooth, flat)
 
-        row = 9 * dr.gather(mi.UInt32, self._piece, face)
-        kind, red, green, blue, slot, tile_m, roughness, coat, glow = (
-            dr.gather(mi.Float, self._materials, row + column) for column in range(9)
+        row = len(self._names) * dr.gather(mi.UInt32, self._piece, face)
+        piece = {name: dr.gather(mi.Float, self._table, row + column) for column, name in enumerate(self._names)}
+        place_m = _projected(origin + direction * distance, flat, piece["heading"])
+        blur_m = distance * pixel_angle * dr.rsqrt(dr.maximum(-dr.dot(flat, direction), 0.01))
+        tiled = piece["tile_m"] > 0
+        uv = dr.select(tiled, place_m / piece["tile_m"], interpolated(mi.Vector2f, self._uv))
+        texel = self._atlas.colour(piece["start"], piece["side"], uv, dr.select(tiled, blur_m / piece["tile_m"], 0))
+        tilt, stain = self._atlas.unevenness(place_m / piece["wear_m"], blur_m / piece["wear_m"])
+        return Hit(
+            found=found,
+            distance=distance,
+            normal=dr.normalize(normal + piece["bump"] * tilt),
+            true_normal=dr.select(agreement > 0.95, smooth, flat),
+            flat_normal=flat,
+            entering=entering,
+            colour=mi.Color3f(piece["red"], piece["green"], piece["blue"]),
+            texel=texel * (1 + piece["wear"] * stain),
+            roughness=piece["roughness"] * dr.exp(4 * piece["wear"] * stain),
+            **{name: piece[name] for name in ("kind", "coat", "glow", "translucency", "refractive_index", "surface")},
         )
-        point = origin + direction * distance
-        sideways = dr.select(dr.abs(flat.x) > dr.abs(flat.z), point.z, point.x)
-        projected = dr.select(dr.abs(flat.y) > 0.7, mi.Vector2f(point.x, point.z), mi.Vector2f(sideways, point.y))
-        uv = dr.select(tile_m > 0, projected / tile_m, interpolated(mi.Vector2f, self._uv))
-        texel = self._texture(mi.UInt32(slot), dr.select(found, uv, 0))
-        colour = mi.Color3f(red, green, blue)
-        return Hit(found, distance, normal, flat, entering, kind, colour, texel, roughness, coat, glow)
-
-    def _texture(self, slot: Lanes, uv: Lanes) -> Lanes:
-        place = mi.Vector2f(uv.x, -uv.y) * TEXTURE_PX - 0.5
-        cell = dr.floor(place)
-        across, down = place - cell
-        total = mi.Color3f(0)
-        for step_x, weight_x in enumerate((1 - across, across)):
-            for step_y, weight_y in enumerate((1 - down, down)):
-                column, row = (mi.UInt32(mi.Int32(at) & (TEXTURE_PX - 1)) for at in (cell.x + step_x, cell.y + step_y))
-                packed = dr.gather(mi.UInt32, self._texels, (slot * TEXTURE_PX + row) * TEXTURE_PX + column)
-                total += mi.Color3f(*(mi.Float((packed >> shift) & 255) for shift in (0, 8, 16))) * weight_x * weight_y
-        return dr.square(total / 255)
 
     def probe(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For N×3 rays: the distance in multiples of each direction, 0 for sky; the kind of surface; its normal."""
+        """For N×3 rays: the distance in multiples of each direction, 0 for sky; the `Surface`; its normal."""
         origin, direction = (
             mi.Vector3f(np.ascontiguousarray(values.T, np.float32))
             for values in np.broadcast_arrays(origins, directions)
         )
         hit = self.intersect(origin, direction)
-        results = hit.distance, dr.select(hit.found, hit.kind, 0), hit.normal
+        results = (
+            hit.distance,
+            dr.select(hit.found, hit.surface, int(Surface.SKY)),
+            dr.select(hit.found, hit.true_normal, 0),
+        )
         dr.eval(results)
-        return np.array(results[0]), np.array(results[1]), np.array(results[2]).T
+        return np.array(results[0]), np.array(results[1]).astype(np.uint8), np.array(results[2]).T
 
-    def first_surface(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distance as `probe` gives it, and whether the surface is ToM."""
-        distance, kind, _ = self.probe(origins, directions)
-        return distance, is_tom(kind)
+
+def _projected(point: Lanes, normal: Lanes, heading: Lanes) -> Lanes:
+    """Metres across the face of a box that is turned as the piece is."""
+    sin, cos = dr.sincos(heading)
+    x, z = point.x * cos + point.z * sin, point.z * cos - point.x * sin
+    faces_x = dr.abs(normal.x * cos + normal.z * sin) > dr.abs(normal.z * cos - normal.x * sin)
+    return dr.select(dr.abs(normal.y) > 0.7, mi.Vector2f(x, z), mi.Vector2f(dr.select(faces_x, z, x), point.y))

@@ -7,10 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import fft
 
-from glassdepth.rendering.assets import as_texture
-from glassdepth.rendering.stage import TEXTURE_PX
+from glassdepth.scenes.assets import as_texture
+from glassdepth.scenes.dice import Dice
+from glassdepth.scenes.stage import TEXTURE_PX
 
-VARIANTS = 48
+VARIANTS = 64
 _V, _U = np.mgrid[:TEXTURE_PX, :TEXTURE_PX] / TEXTURE_PX
 
 
@@ -118,9 +119,62 @@ def _painting(rng: np.random.Generator) -> np.ndarray:
     return shares @ _colours(rng, 5) / shares.sum(2, keepdims=True)
 
 
-# A maker's place in this list seeds it, so new ones go at the end.
-_MAKERS = [_plaster, _speckle, _marble, _wood, _planks, _tiles, _stripes, _blotches, _print]
-_MAKERS += [_weave, _scribbles, _collage, _painting]
+def _bricks(rng: np.random.Generator) -> np.ndarray:
+    """Twenty-four courses of eight, which are 75 mm by 225 mm in a repeat of 1.8 m."""
+    row = (_V * 24).astype(int)
+    across = (_U * 8 + row % 2 / 2) % 8
+    shades = 0.8 - rng.uniform(0.1, 0.4) * rng.random((24, 8, 1)) + 0.02 * rng.normal(size=(24, 8, 3))
+    mortar = ((_V * 24 % 1 < 0.14) | (across % 1 < 0.05))[..., None]
+    face = shades[row, across.astype(int)] + 0.04 * noise(rng, 0.6)[..., None]
+    return np.where(mortar, rng.choice([0.35, 0.95]), face)
+
+
+def _grit(rng: np.random.Generator) -> np.ndarray:
+    """Asphalt or gravel, perhaps cracked."""
+    cracks = (np.abs(noise(rng, 1.7)) < 0.015) & (noise(rng, 2) > rng.uniform(0.3, 3))
+    return 0.8 + rng.uniform(0.03, 0.1) * noise(rng, 0.1) + 0.025 * noise(rng, 1.2) - 0.3 * cracks
+
+
+def _foliage(rng: np.random.Generator) -> np.ndarray:
+    """Grass or leaves: fine shade, and broad patches that are drier."""
+    dryness = rng.uniform(0.03, 0.1) * noise(rng, 1.2)[..., None] * (1, 0.3, 0.3)
+    return 0.78 + dryness + rng.uniform(0.06, 0.14) * noise(rng, 0.5)[..., None]
+
+
+def _boards(rng: np.random.Generator) -> np.ndarray:
+    """Twelve overlapping rows, as of siding, shutters and roof tiles."""
+    row, columns = (_V * 12).astype(int), rng.choice([1, 10])
+    shade = 1 - 0.2 * rng.random((12, columns))[row, ((_U * columns + row % 2 / 2) % columns).astype(int)]
+    return shade * np.minimum(0.45 + 3 * (_V * 12 % 1), 0.95) + 0.02 * noise(rng, 0.8)
+
+
+def _page(rng: np.random.Generator) -> np.ndarray:
+    """Lines of small print."""
+    pitch = rng.choice([6, 8, 12])
+    words = (rng.random((TEXTURE_PX, TEXTURE_PX)) < 0.6) & (noise(rng, 0.7) > -1)
+    inked = words & (_V * TEXTURE_PX % pitch < pitch / 2) & (np.maximum(abs(_U - 0.5), abs(_V - 0.5)) < 0.42)
+    return np.where(inked & (noise(rng, 2.5) < 1), 0.3, 0.97)
+
+
+def _sign(rng: np.random.Generator) -> np.ndarray:
+    """One word that fills the texture, to be stretched over a fascia."""
+    ground = _colours(rng, 1)[0]
+    image = Image.new("RGB", (TEXTURE_PX, 40), tuple((ground * 255).astype(int).tolist()))
+    word = "".join(map(chr, rng.integers(65, 91, rng.integers(4, 11))))
+    ImageDraw.Draw(image).text(
+        (128, 20), word, "black" if ground.mean() > 0.55 else "white", anchor="mm", font_size=34, stroke_width=1
+    )
+    return np.asarray(image) / 255
+
+
+def _markers(rng: np.random.Generator) -> np.ndarray:
+    """A chequerboard or a fiducial marker, as lie about where robots work."""
+    squares = np.pad(rng.random((4, 4)) < 0.5, 1) if rng.random() < 0.7 else np.indices((6, 6)).sum(0) % 2 == 0
+    return np.kron(np.pad(squares, 1, constant_values=True), np.full((TEXTURE_PX // 8,) * 2, 0.85)) + 0.15
+
+
+_MAKERS = [_plaster, _speckle, _marble, _wood, _planks, _tiles, _stripes, _blotches, _print, _weave, _scribbles]
+_MAKERS += [_collage, _painting, _bricks, _grit, _foliage, _boards, _page, _sign, _markers]
 PATTERNS: dict[str, Callable[[np.random.Generator], np.ndarray]] = {
     maker.__name__.lstrip("_"): maker for maker in _MAKERS
 }
@@ -128,5 +182,5 @@ PATTERNS: dict[str, Callable[[np.random.Generator], np.ndarray]] = {
 
 @cache
 def pattern(kind: str, variant: int) -> np.ndarray:
-    values = PATTERNS[kind](np.random.default_rng([list(PATTERNS).index(kind), variant]))
+    values = PATTERNS[kind](Dice((kind, variant)).rng)
     return as_texture(Image.fromarray((values.clip(0, 1) * 255).astype(np.uint8)))

@@ -1,5 +1,6 @@
 """Users' meshes, textures and skies: finding them, and loading each only when a scene wants it."""
 
+import hashlib
 import io
 import re
 import zipfile
@@ -13,11 +14,11 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from glassdepth.errors import GlassdepthError
+from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.files.atomic import atomic_path
 from glassdepth.files.cache import cache_path, file_identity
-from glassdepth.rendering.shapes import Mesh
-from glassdepth.rendering.stage import TEXTURE_PX, Kind, Material
+from glassdepth.scenes.shapes import Mesh
+from glassdepth.scenes.stage import TEXTURE_PX, Kind, Material
 
 MESH_SUFFIXES = {".obj", ".glb", ".gltf", ".ply", ".stl"}
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
@@ -36,6 +37,10 @@ class Source:
 
     def read(self) -> bytes:
         return _archive(self.path).read(self.member) if self.member else self.path.read_bytes()
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member or self.path.name).stem.lower()
 
 
 @dataclass(frozen=True)
@@ -56,13 +61,39 @@ class Prop:
     size_m: np.ndarray
 
 
-@dataclass
+@dataclass(frozen=True)
 class Assets:
     listings: list[Listing] = field(default_factory=list)
     textures: list[Source] = field(default_factory=list)
     """Repeating images for floors and walls: those inside archives or under a folder called `textures`."""
     photos: list[Source] = field(default_factory=list)
     skies: list[Path] = field(default_factory=list)
+    swatches: list[Source] = field(default_factory=list)
+    """The images inside furniture libraries. Only their names say which are wood or cloth, so only names pick them."""
+    _matches: dict[tuple[str, str], list[Any]] = field(default_factory=dict, compare=False, repr=False)
+
+    def listings_named(self, names: str) -> list[Listing]:
+        return self._named("listings", names, self.listings)
+
+    def textures_named(self, names: str) -> list[Source]:
+        return self._named("textures", names, self.textures + self.swatches)
+
+    def _named(self, group: str, names: str, candidates: Sequence[Any]) -> list[Any]:
+        if (group, names) not in self._matches:
+            self._matches[group, names] = [found for found in candidates if re.search(names, found.name)]
+        return self._matches[group, names]
+
+    def record(self) -> dict[str, object]:
+        """Counts, and a digest of the files' names, sizes and order. It is the same wherever the files lie."""
+        groups = {
+            "meshes": [listing.source for listing in self.listings],
+            "textures": self.textures,
+            "photos": self.photos,
+            "skies": [Source(path) for path in self.skies],
+        }
+        files = [(one.path.name, one.member, one.path.stat().st_size) for group in groups.values() for one in group]
+        digest = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
+        return {**{name: len(group) for name, group in groups.items()}, "digest": digest}
 
 
 def find_assets(paths: Sequence[Path]) -> Assets:
@@ -73,10 +104,11 @@ def find_assets(paths: Sequence[Path]) -> Assets:
         for path in sorted(root.rglob("*")) if root.is_dir() else [root]:
             suffix = path.suffix.lower()
             if suffix == ".sh3f":
-                assets.listings += _catalogue(path)
+                assets.listings.extend(_catalogue(path))
+                assets.swatches.extend(_jpegs(path, smallest_bytes=12_000))
             elif suffix in {".jar", ".sh3t", ".zip"}:
-                members = [name for name in sorted(_archive(path).namelist()) if name.lower().endswith(".jpg")]
-                assets.textures += [Source(path, name) for name in members if suffix != ".jar" or "textures/" in name]
+                found = _jpegs(path, "textures/" if suffix == ".jar" else "")
+                assets.textures.extend(source for source in found if not re.search("sky|cloud", source.name))
             elif suffix in MESH_SUFFIXES:
                 assets.listings.append(Listing(Source(path), f"{path.parent.name}: {path.stem}".lower()))
             elif suffix in PICTURE_SUFFIXES:
@@ -88,15 +120,22 @@ def find_assets(paths: Sequence[Path]) -> Assets:
     return assets
 
 
-def as_texture(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.convert("RGBA").resize((TEXTURE_PX, TEXTURE_PX), Image.Resampling.BILINEAR))
+def as_texture(image: Image.Image, side: int = TEXTURE_PX) -> np.ndarray:
+    return np.asarray(image.convert("RGBA").resize((side, side), Image.Resampling.BILINEAR))
+
+
+@lru_cache(maxsize=256)
+def load_texture(source: Source) -> np.ndarray:
+    image = load_picture(source)
+    return as_texture(image, TEXTURE_PX * (2 if min(image.size) > 1.4 * TEXTURE_PX else 1))
 
 
 @lru_cache(maxsize=256)
 def load_picture(source: Source) -> Image.Image:
-    image = Image.open(io.BytesIO(source.read()))
-    image.thumbnail((PHOTO_PX, PHOTO_PX))
-    return image.convert("RGB")
+    with naming_errors(source.path):
+        image = Image.open(io.BytesIO(source.read()))
+        image.thumbnail((PHOTO_PX, PHOTO_PX))
+        return image.convert("RGB")
 
 
 @lru_cache(maxsize=1024)
@@ -122,6 +161,12 @@ def _archive(path: Path) -> zipfile.ZipFile:
         return zipfile.ZipFile(path)
     except zipfile.BadZipFile as error:
         raise GlassdepthError(f"{path}: not a zip archive") from error
+
+
+def _jpegs(path: Path, folder: str = "", smallest_bytes: int = 0) -> list[Source]:
+    members = [member for member in _archive(path).infolist() if member.file_size >= smallest_bytes]
+    names = sorted(member.filename for member in members if member.filename.lower().endswith(".jpg"))
+    return [Source(path, name) for name in names if folder in name]
 
 
 def _catalogue(path: Path) -> list[Listing]:

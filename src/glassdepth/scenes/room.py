@@ -6,12 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from glassdepth.rendering import fittings, objects, structure
-from glassdepth.rendering.fittings import WALL_M
-from glassdepth.rendering.furniture import Piece, cupboard
-from glassdepth.rendering.kit import Kit
-from glassdepth.rendering.shapes import BALL, BOX, CYLINDER
-from glassdepth.rendering.stage import Material, Span, Spot, centred
+from glassdepth.scenes.kit import Kit
+from glassdepth.scenes.objects import clutter, fittings, structure
+from glassdepth.scenes.objects.fittings import WALL_M
+from glassdepth.scenes.objects.furniture import PIECES
+from glassdepth.scenes.objects.storage import cupboard
+from glassdepth.scenes.shapes import BALL, BOX, CYLINDER
+from glassdepth.scenes.stage import Material, Span, Spot, centred
 
 Rectangle = tuple[Span, Span]
 
@@ -43,7 +44,7 @@ class Wall:
     def build(self, kit: Kit, height: float, finish: Material, dado: Material | None) -> None:
         """Raise the wall in upright strips around its openings."""
         edges = sorted({*centred(self.length + 2 * WALL_M), *(edge for x, _ in self.openings for edge in x)})
-        skirting_m, dado_m = kit.between(0.06, 0.15), kit.pick([1.0, 1.2])
+        skirting_m, dado_m, trim = kit.between(0.06, 0.15), kit.pick([1.0, 1.2]), kit.trim
         for x in pairwise(edges):
             gaps = sorted(y for span, y in self.openings if span[0] <= np.mean(x) <= span[1])
             levels = [0, *(level for gap in gaps for level in gap), height]
@@ -51,7 +52,7 @@ class Wall:
                 if high > low:
                     self.spot.fill(finish, x, (low, high), (-WALL_M, 0))
             if levels[1] > 0:
-                self.spot.fill(kit.trim, x, (0, skirting_m), (0, 0.014))
+                self.spot.fill(trim, x, (0, skirting_m), (0, 0.014))
                 if dado:
                     self.spot.fill(dado, x, (0, min(dado_m, levels[1])), (0, 0.004))
 
@@ -81,12 +82,12 @@ class Room:
         self._taken.append(footprint)
         return True
 
-    def anywhere(self) -> Spot:
-        return self.spot.at(self.kit.between(-0.5, 0.5) * self.width, 0, self.kit.between(-0.5, 0.5) * self.depth)
+    def anywhere(self, kit: Kit) -> Spot:
+        return self.spot.at(kit.between(-0.5, 0.5) * self.width, 0, kit.between(-0.5, 0.5) * self.depth)
 
     def open_wall(self, wall: Wall, width: float, y: Span) -> Spot | None:
         """Cut an opening, keep the floor before it clear if it is a way through, and return its middle."""
-        x = wall.claim(self.kit, width + 0.24, (max(0, y[0] - 0.1), y[1] + 0.1))
+        x = wall.claim(self.kit.fork("opening"), width + 0.24, (max(0, y[0] - 0.1), y[1] + 0.1))
         if x is None:
             return None
         wall.openings.append((centred(width, x), y))
@@ -94,23 +95,27 @@ class Room:
             self.claim_floor(wall.spot.at(x), width, 0.6)
         return wall.spot.at(x, (y[0] + y[1]) / 2)
 
-    def furnish(self, piece: Piece, against_wall: bool) -> None:
-        kit = self.kit
+    def furnish(self, name: str, against_wall: bool) -> Spot | None:
+        """Add one of `PIECES` if there is room for it, and return the middle of its footprint."""
+        kit, piece = self.kit.fork(name), PIECES[name]
         prop = kit.prop(piece.props, 2.6, 0.4) if piece.props and (piece.build is None or kit.chance(0.45)) else None
         if prop:
             width, height, depth = prop.size_m
         elif piece.build:
             width, height, depth = (kit.between(*span) for span in (piece.width_m, piece.height_m, piece.depth_m))
         else:
-            return
+            return None
+        placing = kit.fork("placing")
         for _ in range(24):
-            wall = kit.pick(self.walls)
+            wall = placing.pick(self.walls)
             slack = (wall.length - width) / 2
-            x = float(np.clip(kit.between(-1.3, 1.3), -1, 1)) * slack
+            x = float(np.clip(placing.between(-1.3, 1.3), -1, 1)) * slack
             if against_wall:
                 spot = wall.spot.at(x, z=0.015)
             else:
-                spot = self.anywhere().at(yaw=kit.turn() if kit.chance(0.3) else kit.count(0, 3) * np.pi / 2)
+                spot = self.anywhere(placing).at(
+                    yaw=placing.turn() if placing.chance(0.3) else placing.count(0, 3) * np.pi / 2
+                )
             face = (centred(width, x), (0.0, height))
             if (against_wall and not _is_free(face, wall.taken)) or not self.claim_floor(spot, width, depth):
                 continue
@@ -121,11 +126,11 @@ class Room:
             if against_wall:
                 wall.taken.append(face)
                 if height < 1.35 and kit.chance(piece.mirror_above):
-                    self._mirror_above(wall, x, width, height)
-            return
+                    self._mirror_above(kit, wall, x, width, height)
+            return spot.at(z=depth / 2)
+        return None
 
-    def _mirror_above(self, wall: Wall, x: float, width: float, level: float) -> None:
-        kit = self.kit
+    def _mirror_above(self, kit: Kit, wall: Wall, x: float, width: float, level: float) -> None:
         width, low = max(0.4, width * kit.between(0.55, 1.05)), level + kit.between(0.08, 0.35)
         height = min(kit.between(0.55, 1.15), self.height - low - 0.1)
         if (middle := wall.claim(kit, width, (low, low + height), near=x)) is None:
@@ -135,12 +140,13 @@ class Room:
         if width < 1.1 and kit.chance(0.2):
             cupboard(kit, wall.spot.at(middle, low), width, height, 0.13, mirrored=1)
         else:
-            content = "panel" if kit.tricky and kit.chance(0.25) else "mirror"
+            content = "panel" if kit.chance(0.14) else "mirror"
             fittings.framed(kit, wall.spot.at(middle, low + height / 2, 0.004), width, height, content)
 
     def hang(self, what: str) -> None:
         """Put a mirror, picture, panel, empty frame, screen, towel, shelf or switch on a wall."""
-        kit, wall = self.kit, self.kit.pick(self.walls)
+        kit = self.kit.fork(what)
+        wall = kit.pick(self.walls)
         largest = {"mirror": 1.7, "panel": 1.9, "picture": 1.1, "towel": 0.6, "switch": 0.12}.get(what, 1.2)
         width, height = largest * kit.between(0.25, 1), largest * kit.between(0.3, 1)
         y = centred(height, min(kit.between(1.15, 1.8), self.height - height / 2 - 0.05))
@@ -151,27 +157,27 @@ class Room:
             fittings.screen(kit, spot, width)
         elif what == "towel":
             spot.fill(kit.metal(), centred(width + 0.1), centred(0.02, height / 2), (0.03, 0.05))
-            objects.cloth(kit, spot.at(z=0.045), centred(width), (-height, height / 2 + 0.015), kit.fabric(), 0.012)
+            clutter.cloth(kit, spot.at(z=0.045), centred(width), (-height, height / 2 + 0.015), kit.fabric(), 0.012)
         elif what == "shelf":
             spot.fill(kit.joinery(), centred(width), (-0.03, 0), (0, 0.22))
-            objects.scatter(kit, spot, centred(width - 0.1), (0.06, 0.16), 70, 0.18)
+            clutter.scatter(kit, spot, centred(width - 0.1), (0.06, 0.16), 70, 0.18)
         elif what == "switch":
             spot.fill(kit.white(), centred(0.08), centred(0.11), (0, 0.01))
         else:
             tilt = kit.between(0, 0.1) if kit.chance(0.15) else 0
             fittings.framed(kit, spot.at(z=tilt * height / 2, lean=tilt), width, height, what)
 
-    def enclose(self, tiled: bool) -> None:
+    def enclose(self, tiled: bool = False, polished: bool = False) -> None:
         """Add the walls, floor, ceiling and ceiling lights. Call it after the last opening is cut."""
-        kit, x, z = self.kit, centred(self.width + WALL_M), centred(self.depth + WALL_M)
+        kit, x, z = self.kit.fork("shell"), centred(self.width + WALL_M), centred(self.depth + WALL_M)
         finish = kit.tiles() if tiled and kit.chance(0.3) else kit.wall()
         dado = (kit.tiles() if tiled else kit.joinery()) if kit.chance(0.4 if tiled else 0.08) else None
         for wall in self.walls:
             wall.build(kit, self.height, kit.wall() if kit.chance(0.12) else finish, dado)
-        self.spot.fill(kit.tiles() if tiled else kit.floor(), x, (-0.1, 0), z)
+        self.spot.fill(kit.polished_floor() if polished else kit.tiles() if tiled else kit.floor(), x, (-0.1, 0), z)
         ceiling = kit.patterned(kit.pick(["plaster"] * 4 + ["tiles"]), kit.colour(0.1, 0.85), 2.5)
         self.spot.fill(ceiling, x, (self.height, self.height + 0.1), z)
-        if kit.tricky and kit.chance(0.6 if self.height > 3 else 0.12):
+        if kit.chance(0.55 if self.height > 3 else 0.08):
             structure.overhead(kit, self.spot.at(y=self.height), self.width, self.depth)
         shape, size = kit.pick([BALL, CYLINDER, BOX]), kit.between(0.15, 0.55)
         drop = kit.between(0.2, 0.6) if shape is BALL and kit.chance(0.5) else 0
@@ -185,4 +191,6 @@ class Room:
                 y=(-drop - (0.15 if shape is BALL else 0.04), -drop),
             )
             place.fill(kit.metal(), centred(0.015), (-drop - 0.01, 0), centred(0.015))
-            place.at(y=-drop - 0.32).light(kit.between(1, 3), (size, 0.1, size), (0, -kit.between(0.2, 0.9), 0))
+            place.at(y=-drop - 0.32).light(
+                kit.between(1, 3) * (self.height / 2.6) ** 2, (size, 0.1, size), (0, -kit.between(0.2, 0.9), 0)
+            )

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassdepth.rendering.shapes import BOX, Mesh
+from glassdepth.scenes.shapes import BOX, Mesh
 
 TEXTURE_PX = 256
 Span = tuple[float, float]
@@ -25,22 +26,27 @@ class Kind(IntEnum):
     """Voile, cane and mesh: seen through by their holes, so not ToM."""
 
 
-def is_tom(kinds: np.ndarray) -> np.ndarray:
-    return (kinds >= Kind.MIRROR) & (kinds != Kind.SHEER)
-
-
 @dataclass(frozen=True, eq=False)
 class Material:
     kind: Kind = Kind.OPAQUE
     colour: Colour = (1.0, 1.0, 1.0)
     texture: np.ndarray | None = None
-    """TEXTURE_PX×TEXTURE_PX×4 uint8, multiplied into the colour."""
+    """S×S×4 uint8, where S is a power of two, multiplied into the colour."""
     tile_m: float = 0.0
     """Size of one repeat of a texture that is projected on the surface; 0 uses the mesh's own uv."""
     roughness: float = 0.0
     coat: float = 0.0
     """Strength of an opaque surface's varnish, or the share of another that dirt or threads cover."""
     glow: float = 0.0
+    wear: float = 0.0
+    """Strength of stains, which hide a texture's repeats and dull a varnish in patches."""
+    bump: float = 0.0
+    """How far wrinkles or ripples tilt the shading. They are not geometry."""
+    wear_m: float = 7.0
+    """Size of one repeat of the stains and wrinkles."""
+    translucency: float = 0.0
+    """The share of sunlight that shows on the far side, as on a leaf."""
+    refractive_index: float = 1.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,10 @@ class Subject:
     centre: np.ndarray
     facing: np.ndarray
     distance_m: Span
-    close_up: bool
+    pitch: Span | None
+    """The camera's tilt in radians, negative downward. None looks from where a standing person's camera would be."""
+    spread: float
+    """How far to either side of `facing` the camera may be, in radians."""
 
 
 @dataclass
@@ -69,6 +78,9 @@ class Stage:
     pieces: list[tuple[Mesh, Material, np.ndarray]] = field(default_factory=list)
     lights: list[Light] = field(default_factory=list)
     subjects: list[Subject] = field(default_factory=list)
+    """Things that some views turn to."""
+    features: list[Subject] = field(default_factory=list)
+    """What the scene was built to show. If there are any, nearly all views are of them."""
     camera_area: tuple[Span, Span] = ((0, 0), (0, 0))
     outdoors: bool = False
 
@@ -102,11 +114,33 @@ class Spot:
 
     def light(self, power: float, extent: ArrayLike, facing: ArrayLike = (0, 0, 0), daylight: bool = False) -> None:
         turn = self.to_world[:3, :3]
-        self.stage.lights.append(Light(self.to_world[:3, 3], np.abs(turn @ extent), turn @ facing, power, daylight))
+        self.stage.lights.append(Light(self.position, np.abs(turn @ extent), turn @ facing, power, daylight))
 
-    def attract(self, distance_m: Span, close_up: bool = False) -> None:
-        self.stage.subjects.append(Subject(self.to_world[:3, 3], self.to_world[:3, 2], distance_m, close_up))
+    def attract(self, distance_m: Span) -> None:
+        self.stage.subjects.append(Subject(self.position, self.to_world[:3, 2], distance_m, None, 1.1))
+
+    def feature(self, distance_m: Span, pitch: Span | None, spread: float = np.pi) -> None:
+        self.stage.features.append(Subject(self.position, self.to_world[:3, 2], distance_m, pitch, spread))
+
+    def viewpoint(self, pitch: Span, spread: float = np.pi) -> None:
+        """Let a camera stand here and look along -z, give or take `spread`."""
+        self.feature((0, 0), pitch, spread)
+
+    @property
+    def position(self) -> np.ndarray:
+        return self.to_world[:3, 3]
+
+    @property
+    def range_m(self) -> float:
+        """From the middle of the stage, near which the cameras are. Far things need less detail."""
+        return float(np.linalg.norm(self.position))
 
 
 def centred(size: float, centre: float = 0.0) -> Span:
     return centre - size / 2, centre + size / 2
+
+
+def cells(span: Span, cell_m: float, gap: float = 0.004) -> list[Span]:
+    """Divide a span evenly into parts of about `cell_m`, each `gap` short at both ends."""
+    edges = np.linspace(*span, max(1, round((span[1] - span[0]) / cell_m)) + 1)
+    return [(low + gap, high - gap) for low, high in pairwise(edges)]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassdepth.rendering import objects
-from glassdepth.rendering.kit import Kit
-from glassdepth.rendering.shapes import PANE
-from glassdepth.rendering.stage import Kind, Material, Spot, centred
+from glassdepth.scenes.kit import Kit, own_stream
+from glassdepth.scenes.objects import clutter
+from glassdepth.scenes.shapes import PANE
+from glassdepth.scenes.stage import Kind, Material, Spot, centred
 
 
 def voile(kit: Kit) -> Material:
@@ -21,13 +21,14 @@ def cane(kit: Kit) -> Material:
     return replace(kit.patterned("weave", colour, 0.3, 0.95), kind=Kind.SHEER, roughness=0)
 
 
+@own_stream
 def window_cover(kit: Kit, spot: Spot, width: float, height: float) -> None:
     """A sheer curtain, a roller blind or shut slats, with daylight behind."""
     choice, low = kit.rng.random(), height * max(-0.5, kit.between(-1.2, 0.1))
     lit = replace(kit.paint(), glow=kit.between(0, 1.2) ** 2)
     if choice < 0.5:
         x = (-width / 2 - 0.15, width * min(0.5, kit.between(-0.1, 1)) + 0.15)
-        objects.cloth(kit, spot, x, (-height / 2 - kit.between(0.05, 0.9), height / 2 + 0.12), voile(kit), 0.025)
+        clutter.cloth(kit, spot, x, (-height / 2 - kit.between(0.05, 0.9), height / 2 + 0.12), voile(kit), 0.025)
     elif choice < 0.72:
         spot.fill(lit, centred(width), (low, height / 2), (0, 0.003))
     elif choice < 0.88:
@@ -39,9 +40,10 @@ def window_cover(kit: Kit, spot: Spot, width: float, height: float) -> None:
             spot.at(middle, z=0.03, yaw=0.35).fill(lit, centred(0.1), centred(height), (0, 0.002))
 
 
+@own_stream
 def hanging_voile(kit: Kit, spot: Spot, width: float, height: float, _depth: float) -> None:
     """Stands on its spot and divides a room."""
-    objects.cloth(kit, spot, centred(width), (kit.between(0.02, 0.6), height), voile(kit), kit.between(0.01, 0.04))
+    clutter.cloth(kit, spot, centred(width), (kit.between(0.02, 0.6), height), voile(kit), kit.between(0.01, 0.04))
 
 
 def panel_face(kit: Kit) -> Material:
@@ -53,6 +55,7 @@ def panel_face(kit: Kit) -> Material:
     return kit.pick([whiteboard, whiteboard, lacquer, steel, kit.fabric(), kit.stone(), art, art, art, art])
 
 
+@own_stream
 def woven_back(kit: Kit, spot: Spot, width: float, height: float, frame: Material) -> None:
     """The cane or mesh back of a chair that stands on the spot."""
     for side in (-1, 1):

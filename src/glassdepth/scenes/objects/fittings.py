@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassdepth.rendering import decoys
-from glassdepth.rendering.kit import Kit
-from glassdepth.rendering.objects import cloth
-from glassdepth.rendering.shapes import BALL, CYLINDER, PANE, moulding, outline, plate
-from glassdepth.rendering.stage import Material, Span, Spot, centred
+from glassdepth.scenes.kit import Kit, own_stream
+from glassdepth.scenes.materials import BLACK
+from glassdepth.scenes.objects import decoys
+from glassdepth.scenes.objects.clutter import cloth
+from glassdepth.scenes.shapes import BALL, CYLINDER, PANE, moulding, outline, plate
+from glassdepth.scenes.stage import Material, Span, Spot, centred
 
 WALL_M = 0.14
 
@@ -18,6 +19,7 @@ def viewing_distance(width: float, height: float) -> Span:
     return max(0.7, size), 1.5 + 2 * size
 
 
+@own_stream
 def framed(kit: Kit, spot: Spot, width: float, height: float, content: str) -> None:
     """A "mirror", "picture", "panel" or "empty" frame. They share their frames, so a frame gives nothing away."""
     odd_shape = kit.chance(0.3 if content == "mirror" and width < 1.3 else 0.08)
@@ -30,8 +32,7 @@ def framed(kit: Kit, spot: Spot, width: float, height: float, content: str) -> N
     proud = kit.between(0.006, 0.03)
     ridges = np.full(2, proud) if frameless else proud + kit.rng.uniform(0.002, 0.025, kit.count(2, 5))
     ornate = kit.patterned(kit.pick(["speckle", "blotches"]), kit.pick([(0.6, 0.42, 0.15), (0.5, 0.5, 0.5)]), 0.15, 1)
-    black = Material(colour=(0.02, 0.02, 0.02), roughness=0.3, coat=1)
-    spot.put(moulding(loop, border, ridges), kit.pick([kit.joinery(), kit.joinery(), kit.metal(), ornate, black]))
+    spot.put(moulding(loop, border, ridges), kit.pick([kit.joinery(), kit.joinery(), kit.metal(), ornate, BLACK]))
     face = spot.at(z=proud)
     if content == "mirror":
         convex = shape == "oval" and kit.chance(0.12)
@@ -47,6 +48,7 @@ def framed(kit: Kit, spot: Spot, width: float, height: float, content: str) -> N
         spot.attract(viewing_distance(width, height))
 
 
+@own_stream
 def table_mirror(kit: Kit, spot: Spot) -> None:
     """A small mirror on a foot. Unlike the rest, it stands on its spot."""
     width, lift, foot = kit.between(0.16, 0.4), kit.between(0.01, 0.14), kit.metal()
@@ -57,10 +59,11 @@ def table_mirror(kit: Kit, spot: Spot) -> None:
     framed(kit, face, width, height, "mirror" if kit.chance(0.75) else "picture")
 
 
+@own_stream
 def screen(kit: Kit, spot: Spot, width: float) -> None:
     """A television or monitor: dark and glossy, but not ToM."""
     x, y = centred(width), centred(width * 0.58)
-    spot.fill(Material(colour=(0.02, 0.02, 0.02), roughness=0.3, coat=1), x, y, (0, 0.05))
+    spot.fill(BLACK, x, y, (0, 0.05))
     off = Material(colour=(0.008, 0.008, 0.01), roughness=kit.between(0.03, 0.2), coat=1)
     face = replace(kit.picture(), glow=kit.between(0.1, 0.6)) if kit.chance(0.35) else off
     spot.fill(face, centred(width * 0.95), centred(width * 0.53), (0.052, 1), PANE)
@@ -74,6 +77,7 @@ def border(spot: Spot, material: Material, x: Span, y: Span, z: Span, width: flo
         spot.fill(material, (x[0] + width, x[1] - width), edge, z)
 
 
+@own_stream
 def glazing(kit: Kit, spot: Spot, width: float, height: float, frame: Material) -> None:
     """A pane in a frame, perhaps divided by bars."""
     x, y, z = centred(width), centred(height), (-0.02, 0.02)
@@ -89,6 +93,7 @@ def glazing(kit: Kit, spot: Spot, width: float, height: float, frame: Material) 
         spot.attract(viewing_distance(width, height))
 
 
+@own_stream
 def casing(kit: Kit, spot: Spot, width: float, height: float) -> None:
     """The boards that line an opening in a wall."""
     board = kit.between(0.04, 0.1)
@@ -96,12 +101,13 @@ def casing(kit: Kit, spot: Spot, width: float, height: float) -> None:
     border(spot, kit.trim, centred(width + outer), centred(height + outer), (-WALL_M - 0.015, 0.018), board)
 
 
+@own_stream
 def window(kit: Kit, spot: Spot, width: float, height: float) -> None:
     if kit.chance(0.7):
         casing(kit, spot, width, height)
     glazing(kit, spot.at(z=-kit.between(0.03, 0.11)), width, height, kit.trim if kit.chance(0.7) else kit.metal())
     spot.at(z=0.22).light(width * height * kit.between(0.3, 1.5), (width, height, 0), (0, 0, 1), daylight=True)
-    if kit.tricky and kit.chance(0.6):
+    if kit.chance(0.35):
         decoys.window_cover(kit, spot, width, height)
         spot.attract(viewing_distance(width, height))
     elif kit.chance(0.35):
@@ -119,13 +125,14 @@ def window(kit: Kit, spot: Spot, width: float, height: float) -> None:
         cloth(kit, spot.at(z=0.03), (width / 2 - drawn, width / 2 + 0.2), y, curtain)
 
 
+@own_stream
 def door_leaf(kit: Kit, spot: Spot, width: float, height: float) -> None:
     """A panelled, glazed or mirrored door."""
     if kit.chance(0.15):
         glazing(kit, spot, width, height, kit.trim)
     else:
         spot.fill(kit.trim, centred(width), centred(height), (-0.02, 0.02))
-        if kit.chance(0.25 if kit.tricky else 0.1):
+        if kit.chance(0.18):
             framed(kit, spot.at(z=0.02), width * kit.between(0.45, 0.7), height * 0.7, "mirror")
         elif kit.chance(0.6):
             for x in (centred(width * 0.3, side * width * 0.2) for side in (-1, 1)):
@@ -134,6 +141,7 @@ def door_leaf(kit: Kit, spot: Spot, width: float, height: float) -> None:
     spot.fill(kit.metal(), centred(0.06, width / 2 - 0.07), centred(0.06), (-0.08, 0.08), BALL)
 
 
+@own_stream
 def doorway(kit: Kit, spot: Spot, width: float, height: float) -> None:
     """An opening with a closed door, an open one or none."""
     if kit.chance(0.8):
@@ -141,5 +149,5 @@ def doorway(kit: Kit, spot: Spot, width: float, height: float) -> None:
     if width < 1.05 and kit.chance(0.7):
         swing = kit.between(0.8, 1.9) * kit.pick([-1, 1]) if kit.chance(0.55) else 0
         door_leaf(kit, spot.at(-width / 2, z=-0.03, yaw=swing).at(width / 2), width, height)
-    if kit.tricky or kit.chance(0.5):
+    if kit.chance(0.7):
         spot.attract(viewing_distance(width, height))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from glassdepth.rendering.kit import Kit
-from glassdepth.rendering.shapes import BOX, CYLINDER
-from glassdepth.rendering.stage import Material, Spot, centred
+from glassdepth.scenes.kit import Kit, own_stream
+from glassdepth.scenes.shapes import BOX, CYLINDER
+from glassdepth.scenes.stage import Material, Spot, centred
 
 
+@own_stream
 def stairs(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
     """A flight that rises along x, with a banister on its open side."""
     steps, tread, side, way = round(height / 0.18), kit.floor(), kit.pick([kit.trim, kit.paint()]), kit.pick([-1, 1])
@@ -21,12 +22,14 @@ def stairs(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> N
     handrail.fill(rail, centred(np.hypot(width, height)), centred(0.07), centred(0.06))
 
 
+@own_stream
 def column(kit: Kit, spot: Spot, width: float, height: float, _depth: float) -> None:
     finish = kit.wall()
     spot.fill(finish, centred(width * 0.85), (0, height), centred(width * 0.85, width / 2), CYLINDER)
     spot.fill(finish, centred(width), (0, kit.between(0.1, 0.9)), (0, width), kit.pick([BOX, CYLINDER]))
 
 
+@own_stream
 def aisle(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
     """A long shop fitting, packed with goods on both sides."""
     body, pitch = kit.pick([kit.joinery, kit.white])(), kit.between(0.28, 0.45)
@@ -42,6 +45,7 @@ def aisle(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> No
     spot.at(y=1.2, z=depth, yaw=kit.pick([-1.2, 1.2])).attract((1.5, 4))
 
 
+@own_stream
 def overhead(kit: Kit, spot: Spot, width: float, depth: float) -> None:
     """Beams, pipes or strip lights across a ceiling whose middle is the spot."""
     if kit.chance(0.5):

@@ -7,11 +7,12 @@ from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from glassdepth.datasets.frames import claim_folder, frame_path, write_frame
 from glassdepth.datasets.packing import coarsen
 from glassdepth.datasets.parallel import map_in_processes
-from glassdepth.datasets.sample import Sample
+from glassdepth.datasets.sample import Sample, Surface
 from glassdepth.rendering.layers import trace_layers
 from glassdepth.rendering.lighting import choose_lighting
 from glassdepth.rendering.sensor import sensor_depth
@@ -26,24 +27,28 @@ RENDERER_VERSION = 2
 """Raise it with any change to what a seed shows, so that no folder mixes the two."""
 VIEWS_PER_SCENE = 3
 _DEPTH_BITS = 16
-_COLOUR_BITS = 7
+_COLOUR_BITS = 8
 _SENSOR_BITS = 10
+# BLAS's idle threads spin after each of our small products, which cost a quarter of a frame's time.
+_one_blas_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 class Scene:
+    @_one_blas_thread
     def __init__(self, number: int, assets: Assets, kind: str | None = None) -> None:
         """`kind` names a module of `scenes.kinds` to use instead of the mixture's choice."""
         self._assets = assets
         self.stage = build_stage(number, assets, kind)
         self.world = World(self.stage)
 
+    @_one_blas_thread
     def render(self, seed: int, width: int, height: int, step_m: tuple[float, float, float] = (0, 0, 0)) -> Sample:
         """`step_m` moves the seed's camera along its own axes, to make a camera move."""
         view = choose_view(Dice((seed, "view")), self.stage, self.world, width, height)
         lighting = choose_lighting(Dice((seed, "lighting")), self.stage, self._assets, view.position)
         view = replace(view, position=view.position + view.to_world @ step_m)
-        colour = trace(self.world, view, lighting, width, height, seed)
         layers = trace_layers(self.world, view.position, view.to_world, view.camera.rays(width, height))
+        colour = trace(self.world, view, lighting, layers.surface == Surface.GLASS, seed)
         return Sample(
             colour=coarsen(colour.clip(0, 2**15).astype(np.float16), _COLOUR_BITS),
             depth_m=coarsen(layers.depth_m, _DEPTH_BITS),

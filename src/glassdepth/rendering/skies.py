@@ -54,8 +54,8 @@ def open_sky(dice: Dice, toward_sun: np.ndarray, sun_tint: np.ndarray, cover: fl
     field = cv2.remap(_cloud_field(), place, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)[..., None]
     thickness = field + 5 * (cover - 0.5)
     tint = sun_tint.astype(np.float32)
-    zenith = np.float32([0.13, 0.3, 0.75]) + dice.between(0, 0.25)
-    horizon = np.float32([0.4, 0.5, 0.65]) + 0.45 * tint
+    zenith = np.array([0.11, 0.32, 0.72], np.float32) + dice.between(0, 0.25)
+    horizon = np.array([0.33, 0.52, 0.68], np.float32) + 0.45 * tint
     air = zenith + (horizon - zenith) * np.exp(-up * dice.between(3, 8))
     cloud = (0.35 + 0.75 * tint) * (1 - dice.between(0.08, 0.2) * thickness.clip(0, 4))
     opacity = (thickness * dice.between(0.6, 2.5)).clip(0, 1) * (up * 12).clip(cover**2, 1)

@@ -22,6 +22,9 @@ SAMPLES = 4
 _MAX_SEGMENTS = 14
 _SURVIVAL = 0.5
 _OFFSET_M = 2e-4
+_FAINT = 0.25
+_EXTRA_SHARE = 0.2
+"""Curved glass is the noisiest thing, so it is sampled again, up to this share of a frame's samples."""
 _THROUGH_GLASS = 0.72
 """What is left of a lamp's light in the shadow of glass or sheer cloth."""
 
@@ -40,6 +43,8 @@ class _Path:
     """True once it has bounced off something matte or rough. From then on bright things would be fireflies."""
     lot: Lanes
     """Decides between reflection and transmission. It is stratified over a pixel, so that a pane shows no noise."""
+    company: Lanes
+    """How many of the pixel's samples have come the same way."""
     segments: Lanes
     active: Lanes
     random: Lanes
@@ -126,15 +131,15 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
     cosine = dr.maximum(-dr.dot(incoming, facet), 1e-3)
     index = dr.select(solid & ~hit.entering, 1 / hit.refractive_index, hit.refractive_index)
     fresnel, cosine_out, _, ratio = mi.fresnel(cosine, index)
-    # A thin sheet reflects at both of its faces.
-    fresnel = dr.select(
-        thin, 2 * fresnel / (1 + fresnel), dr.select(opaque, dr.minimum(fresnel * hit.coat, 0.9), fresnel)
-    )
+    # A thin sheet reflects at both of its faces, and the way into a solid stands for the way out too.
+    front = thin | (solid & hit.entering)
+    fresnel = dr.select(front, 2 * fresnel / (1 + fresnel), dr.select(solid & (fresnel < _FAINT), 0, fresnel))
+    fresnel = dr.select(opaque, dr.minimum(fresnel * hit.coat, 0.9), fresnel)
     varnished = opaque & sharp & (hit.coat > 0) & (hit.roughness < 0.2)
-    chance = dr.select(varnished, 0.25, dr.select(glass, fresnel, 0))
-    chance = dr.select(
-        glass & sharp & (path.segments < 2), dr.maximum(dr.ceil(fresnel * SAMPLES - 0.3), 1) / SAMPLES, chance
-    )
+    # Glass parts a pixel's samples in whole numbers while enough are left, and then drops its faint reflections.
+    parts = front & sharp & (path.company > 2.5)
+    chance = dr.select(varnished, 0.25, dr.select(glass & (fresnel > _FAINT), fresnel, 0))
+    chance = dr.select(parts, dr.clip(dr.round(fresnel * path.company), 1, path.company - 1) / path.company, chance)
     reflects = path.lot < chance
     lot = dr.select(reflects, path.lot / chance, (path.lot - chance) / (1 - chance))
 
@@ -142,8 +147,9 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
     covered = 1 - dr.power(1 - hit.coat * dr.mean(hit.texel), 1 / dr.maximum(cosine, 0.2))
     matte = dr.select(opaque, albedo, dr.select(metal, 0.15 * albedo, 0.6 * hit.coat * hit.texel))
     matte = dr.select(sheer, covered * hit.colour, matte)
-    shine = dr.select(metal, 0.5 * albedo, dr.select(opaque, 0.04 * hit.coat, dr.select(solid | thin, 0.004, 0)))
-    lit = opaque | metal | (hit.found & (hit.coat > 0)) | (glass & sharp & (path.segments < 2))
+    glints = parts & dr.any(hit.true_normal != hit.flat_normal)
+    shine = dr.select(metal, 0.5 * albedo, dr.select(opaque, 0.04 * hit.coat, dr.select(glints, 0.06, 0)))
+    lit = opaque | metal | (hit.found & (hit.coat > 0)) | glints
     light = dr.select(opaque & sharp, 0.15, 1) * lights.ambient * matte
     for irradiance, toward_light in (
         lights.sample(world, _lifted(point, hit, hit.flat_normal), hit.normal, random, lit),
@@ -152,7 +158,9 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
         light += irradiance * (matte + dr.select(sharp, shine * _highlight(hit, incoming, toward_light), 0))
     sky = lights.sky(incoming)
     emitted = dr.select(hit.found, hit.glow * albedo, sky)
-    light = dr.select(hit.found, light, 0) + dr.select(path.diffused, dr.minimum(emitted, 1), emitted)
+    light = dr.select(hit.found, light, 0) + dr.minimum(
+        emitted, dr.select(path.diffused, 1, dr.select(sharp, dr.inf, 8))
+    )
     clarity = dr.exp(-hit.distance * lights.haze_per_m)
     light = dr.lerp(lights.haze, light, clarity)
 
@@ -183,11 +191,8 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
             normal=path.normal + dr.select(guides & hit.found, dr.mean(path.weight) * hit.normal, 0),
             scattered=path.scattered | opaque | metal,
             diffused=path.diffused | diffuses | ((opaque | metal) & (hit.roughness > 0.2)),
-            lot=dr.select(
-                sharp & (path.segments == 0) | mirror,
-                lot,
-                dr.select(glass & (path.segments < 2), lot, random.next_float32()),
-            ),
+            lot=dr.select(sharp & (glass | mirror | sheer), lot, random.next_float32()),
+            company=path.company * dr.select(parts, dr.select(reflects, chance, 1 - chance), 1),
             segments=path.segments + 1,
             active=~ends,
             random=random,
@@ -195,16 +200,22 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
     )
 
 
-def trace(world: World, view: View, lighting: Lighting, width: int, height: int, seed: int) -> np.ndarray:
-    """Denoised linear radiance, H×W×3 float32."""
-    lane = dr.arange(mi.UInt32, width * height * SAMPLES)
+def trace(world: World, view: View, lighting: Lighting, glass: np.ndarray, seed: int) -> np.ndarray:
+    """Denoised linear radiance, H×W×3 float32. `glass` is an H×W mask of the pixels that are worth more samples."""
+    height, width = glass.shape
+    again = np.flatnonzero(glass)
+    rounds = min(3, int(_EXTRA_SHARE * glass.size / max(len(again), 1)))
+    wanted = np.concatenate([np.arange(glass.size), *[again] * rounds])
+    lane = dr.arange(mi.UInt32, len(wanted) * SAMPLES)
     # Neighbouring lanes take the same sample of neighbouring pixels, so they take the same branches.
-    columns, pixels = (dr.opaque(mi.UInt32, count) for count in (width, width * height))
-    pixel, sample = lane % pixels, lane // pixels
+    columns, first_round, pixels = (dr.opaque(mi.UInt32, count) for count in (width, glass.size, len(wanted)))
+    pixel, sample = dr.gather(mi.UInt32, mi.UInt32(wanted.astype(np.uint32)), lane % pixels), lane // pixels
     random = mi.PCG32(len(lane), *mi.sample_tea_32(dr.opaque(mi.UInt32, seed % 2**32), lane))
     fx, fy, cx, cy = _uniform([view.camera.fx, view.camera.fy, view.camera.cx, view.camera.cy])
     x = (mi.Float(pixel % columns) + (mi.Float(sample) - 1.5) / 4 - cx) / fx
     y = (mi.Float(pixel // columns) + (mi.Float((0x2031 >> (4 * sample)) & 3) - 1.5) / 4 - cy) / fy
+    # Further rounds over a pixel take other places in it.
+    x, y = (at + dr.select(lane % pixels < first_round, 0, (random.next_float32() - 0.5) / (4 * fx)) for at in (x, y))
     right, down, forward = (mi.Vector3f(*_uniform(axis)) for axis in view.to_world.T)
     start = _Path(
         origin=mi.Vector3f(*_uniform(view.position)),
@@ -216,6 +227,7 @@ def trace(world: World, view: View, lighting: Lighting, width: int, height: int,
         scattered=mi.Bool(False),
         diffused=mi.Bool(False),
         lot=(mi.Float(sample) + random.next_float32()) / SAMPLES,
+        company=mi.Float(SAMPLES),
         segments=mi.UInt32(0),
         active=mi.Bool(True),
         random=random,
@@ -223,8 +235,12 @@ def trace(world: World, view: View, lighting: Lighting, width: int, height: int,
     lights = _Lights(lighting)
     (end,) = dr.while_loop((start,), lambda path: path.active, lambda path: _extend(path, world, lights, 1 / fx))
     dr.eval(end.radiance, end.albedo, end.normal)
-    radiance, albedo, normal = (
-        np.nan_to_num(np.array(lanes), posinf=0, neginf=0).reshape(3, SAMPLES, height, width).mean(1).transpose(1, 2, 0)
-        for lanes in (end.radiance, end.albedo, end.normal)
-    )
+
+    def image(lanes: Lanes) -> np.ndarray:
+        means = np.nan_to_num(np.array(lanes).reshape(3, SAMPLES, -1).mean(1).T, posinf=0, neginf=0)
+        first, extra = np.split(means, [glass.size])
+        first[again] = (first[again] + extra.reshape(rounds, len(again), 3).sum(0)) / (1 + rounds)
+        return first.reshape(height, width, 3)
+
+    radiance, albedo, normal = map(image, (end.radiance, end.albedo, end.normal))
     return pyoidn.denoise(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1), hdr=True, quality="fast")

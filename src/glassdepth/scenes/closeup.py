@@ -13,9 +13,12 @@ _DISTANCES_AND_PITCHES = (((0.3, 0.8), (-0.9, -0.15)), ((0.5, 1.2), (-0.8, -0.25
 
 
 @own_stream
-def featured_table(kit: Kit, room: Room, snug: float) -> tuple[Spot, Tabletop]:
-    """A table in the open or against a wall, with room to walk around it. Returns its middle and its free top."""
-    width, depth = kit.between(0.65, 1.7), kit.between(0.6, 1.0)
+def featured_table(kit: Kit, room: Room, snug: float, reach_m: float = 0.45) -> tuple[Spot, Tabletop]:
+    """A table in the open or against a wall, with room to walk around it.
+
+    Returns its middle, and the part of its top that may be set, which is `reach_m` wide or more if the table is.
+    """
+    width, depth = kit.between(1.45 * reach_m, 1.7), kit.between(0.6, 1.0)
     height = kit.between(0.7, 0.92) if kit.chance(0.8) else kit.between(0.4, 0.55)
     if at_wall := kit.chance(0.3):
         wall = kit.pick(room.walls[1:])
@@ -27,7 +30,7 @@ def featured_table(kit: Kit, room: Room, snug: float) -> tuple[Spot, Tabletop]:
         spot = room.spot.at(yaw=kit.pick([0, 0, kit.turn()])).at(z=-depth / 2)
         room.claim_floor(spot.at(z=-0.25), width + 0.5, depth + 0.5)
     middle = bare_table(kit, spot, width, height, depth, table_finish(kit))
-    used = min(0.7 * width, kit.between(0.45, 1.0)), 0.7 * depth
+    used = min(0.7 * width, kit.between(reach_m, 1.1)), 0.7 * depth
     if kit.chance(0.25):
         mat = kit.pick([kit.fabric, kit.fabric, kit.picture, kit.plastic, kit.packet])()
         middle.fill(mat, centred(used[0]), (0, 0.0004), centred(used[1]))

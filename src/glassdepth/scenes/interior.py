@@ -6,7 +6,7 @@ from glassdepth.scenes.kit import Kit, own_stream
 from glassdepth.scenes.objects import clutter, fittings, glasswork, openwork
 from glassdepth.scenes.objects.fittings import WALL_M
 from glassdepth.scenes.room import Room, Wall
-from glassdepth.scenes.stage import Span, Spot, Stage, centred
+from glassdepth.scenes.stage import Span, Spot, centred
 
 _HUNG = ["picture"] * 8 + ["mirror"] * 2 + ["shelf", "shelf", "switch", "switch", "screen", "towel", "empty"]
 _IN_THE_WAY = ["pot plant", "sideboard", "chair", "person"] * 3 + [
@@ -66,7 +66,7 @@ class Interior:
             if inner:
                 _neighbour(kit, wall, room.height, 0.15 if plan.backdrop else 0.55)
         room.spot.fill(kit.masonry(), centred(room.width + 16), (-0.3, -0.2), centred(room.depth + 16))
-        _forget_subjects_outside(room.spot.stage)
+        room.spot.stage.forget_subjects_beyond(0.4)
 
 
 @own_stream
@@ -149,12 +149,3 @@ def _neighbour(kit: Kit, wall: Wall, height: float, fullness: float) -> None:
     for _ in range(3):
         room.hang("picture")
     room.enclose()
-
-
-def _forget_subjects_outside(stage: Stage) -> None:
-    (left, right), (back, front) = stage.camera_area
-    stage.subjects[:] = [
-        subject
-        for subject in stage.subjects
-        if left - 0.4 < subject.centre[0] < right + 0.4 and back - 0.4 < subject.centre[2] < front + 0.4
-    ]

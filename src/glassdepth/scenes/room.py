@@ -187,7 +187,7 @@ class Room:
             )
             fill = partial(place.fill, x=centred(size), z=centred(size), shape=shape)
             fill(
-                Material(colour=(0.9, 0.85, 0.75), glow=kit.between(3, 15)),
+                Material(colour=(0.9, 0.85, 0.75), glow=kit.between(5, 30)),
                 y=(-drop - (0.15 if shape is BALL else 0.04), -drop),
             )
             place.fill(kit.metal(), centred(0.015), (-drop - 0.01, 0), centred(0.015))

@@ -84,6 +84,16 @@ class Stage:
     camera_area: tuple[Span, Span] = ((0, 0), (0, 0))
     outdoors: bool = False
 
+    def forget_subjects_beyond(self, margin_m: float) -> None:
+        """Keep those within a margin of where cameras may stand."""
+        (left, right), (back, front) = self.camera_area
+        self.subjects = [
+            subject
+            for subject in self.subjects
+            if left - margin_m < subject.centre[0] < right + margin_m
+            and back - margin_m < subject.centre[2] < front + margin_m
+        ]
+
 
 @dataclass(frozen=True)
 class Spot:

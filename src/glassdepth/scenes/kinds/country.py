@@ -43,11 +43,12 @@ class _Land:
 
 def build(kit: Kit, spot: Spot) -> None:
     spot.stage.outdoors, spot.stage.camera_area = True, (centred(30), centred(30))
-    land = _Land(spot, np.geomspace(4, 600, _WAVES), *kit.rng.uniform(0, 7, (2, _WAVES)), kit.between(0.05, 0.17) ** 2)
+    bearings, phases = kit.rng.uniform(0, 2 * np.pi, (2, _WAVES))
+    land = _Land(spot, np.geomspace(4, 600, _WAVES), bearings, phases, kit.between(0.05, 0.17) ** 2)
     level = land.points(np.zeros(1), np.zeros(1))[0, 1]
     land = replace(land, spot=spot.at(y=-level))
     radius, bearing = np.meshgrid(np.geomspace(1, ground.RADIUS_M, 130) - 1, np.linspace(0, 2 * np.pi, 200))
-    arid, shore = kit.chance(0.2), level - kit.between(0.5, 2) if kit.chance(0.3) else -np.inf
+    arid, shore = kit.chance(0.15), level - kit.between(0.5, 2) if kit.chance(0.3) else -np.inf
     cover = ground.earth(kit) if arid else ground.grass(kit)
     land.spot.put(surface(land.points(radius * np.cos(bearing), radius * np.sin(bearing))), cover)
     if np.isfinite(shore):

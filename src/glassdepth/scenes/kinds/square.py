@@ -30,7 +30,7 @@ def build(kit: Kit, spot: Spot) -> None:
     spot.fill(ground.wet(kit, paving) if kit.chance(0.3) else paving, centred(width + 3), (-0.5, 0), centred(depth + 3))
     for side, (length, across) in enumerate([(width, depth), (depth, width)] * 2):
         _side(kit, spot.at(yaw=side * np.pi / 2).at(z=-across / 2), length)
-    del spot.stage.features[3:]
+    spot.stage.features += spot.stage.subjects[::4][:4]
     free = Tabletop(kit, spot, min(width - 4, 22), min(depth - 4, 22), snug=0.3)
     for _ in range(kit.count(12, 24)):
         make = kit.pick([_cafe_table, _bicycles, _planter, _passers_by, _passers_by, _fixture, _fixture, _shade_tree])

@@ -12,12 +12,12 @@ PLAN = Plan((3.2, 5.0), (3.4, 5.0), "shelves,rack,desk,dresser", "chair", backdr
 
 def build(kit: Kit, spot: Spot) -> None:
     interior = Interior(kit, spot, PLAN)
-    middle, top = featured_table(kit, interior.room, snug=0.7)
+    middle, top = featured_table(kit, interior.room, snug=0.3, reach_m=0.85)
     if kit.chance(0.6):
         _backdrop(kit.fork("backdrop"), middle.at(z=-0.32))
         spot.stage.features.clear()
     for pitch in ((-0.3, 0), (-0.7, -0.2)):
-        middle.at(y=0.14).feature((0.5, 1.2), pitch, 0.7)
+        middle.at(y=0.14).feature((0.45, 1.1), pitch, 0.7)
     for _ in range(kit.count(0, 3)):
         side, height = kit.between(0.14, 0.25), kit.between(0.05, 0.3)
         if place := top.claim(0.6 * side):
@@ -26,8 +26,8 @@ def build(kit: Kit, spot: Spot) -> None:
     for _ in range(kit.count(1, 3)):
         if place := top.claim(0.08):
             kit.pick([plants.plant, plants.plant, plants.bouquet, wirework.basket])(kit, place, kit.between(0.2, 0.5))
-    top.set_trinkets(kit.count(5, 10), 0.3)
-    top.set_trinkets(kit.count(8, 20), 0.14)
+    top.set_trinkets(kit.count(8, 16), 0.32, clearance=0.33)
+    top.set_trinkets(kit.count(10, 25), 0.15, clearance=0.4)
     interior.finish()
 
 

@@ -34,7 +34,8 @@ def build(kit: Kit, spot: Spot) -> None:
         _traffic(kit, road, across, 12 if across == own_lane else -40)
     for along in np.linspace(-12, 6, 7):
         road.at(along, own_lane + kit.between(-0.6, 0.6), kit.between(1.2, 1.8)).viewpoint((-0.07, 0.05), 0.2)
-    del spot.stage.features[:-13]
+    spot.stage.forget_subjects_beyond(-8)
+    spot.stage.features += spot.stage.subjects[::3][:3]
     _distance(kit, road, kerb, town)
 
 
@@ -103,10 +104,10 @@ def _park(kit: Kit, road: Road, side: int, edge: float, winter: bool) -> None:
         edge += 5
     if kit.chance(0.5):
         fence = kit.fork("fence")
-        for along in np.arange(-30, 90, 10):
+        for along in np.arange(-30, 90, 10).tolist():
             roadside.boundary(fence.rewound(), road.beside(along, side * (edge + 1)), 10)
     conifers, reach = kit.pick([0, 0.15, 0.8]), kit.between(6, 35)
-    for along, _ in _plots(kit, (3, 8), (-45, EXTENT_M[1])):
+    for along, _ in _plots(kit, (2, kit.pick([4, 8])), (-45, EXTENT_M[1])):
         place = road.at(along, side * (edge + 2.5 + kit.between(0, reach)))
         if kit.chance(0.7):
             trees.tree(kit, place, conifers, winter)

@@ -7,7 +7,7 @@ import numpy as np
 from glassdepth.scenes.kit import Kit, own_stream
 from glassdepth.scenes.materials import BLACK
 from glassdepth.scenes.objects import fittings, glasswork, people, storage, structure, wirework
-from glassdepth.scenes.shapes import PANE, facets
+from glassdepth.scenes.shapes import PANE, Mesh, facets
 from glassdepth.scenes.stage import Kind, Material, Span, Spot, cells, centred
 
 _WALL_M = 0.25
@@ -126,7 +126,7 @@ def _roof(kit: Kit, spot: Spot, wall: Material, width: float, depth: float) -> N
 @own_stream
 def _shop(kit: Kit, spot: Spot, wall: Material, width: float, depth: float) -> None:
     """A lit room behind a glass front, under a sign and perhaps an awning."""
-    inside, glow, x = kit.between(2.5, 5), kit.between(0.03, 0.3), centred(width - 1)
+    inside, glow, x = kit.between(2.5, 5), kit.between(0.1, 0.45) ** 2, centred(width - 1)
     for pier in ((-width / 2, x[0]), (x[1], width / 2)):
         spot.fill(wall, pier, (0, _SHOP_M - 0.2), (-depth, 0))
     spot.fill(
@@ -148,7 +148,6 @@ def _shop(kit: Kit, spot: Spot, wall: Material, width: float, depth: float) -> N
             kit.patterned("stripes", kit.colour(0.5, 0.6), 1), x, (0, 0.03), (0, kit.between(1, 1.8))
         )
     if spot.range_m < 22:
-        spot.at(y=1.5).feature((2.5, 7), (-0.12, 0.1), 1.1)
         spot.at(y=2.6, z=-1).light(4, (width / 2, 0, 1))
         for left, right in cells(x, 3, 0.4):
             display = spot.at((left + right) / 2, 0.16, -kit.between(1.1, 2))

@@ -90,5 +90,7 @@ PIECES = {
         wirework.bicycle, (1.75, 1.75), (1.05, 1.05), (0.5, 0.5), "vehicles: (scooter|yamaha|stroller)", 0
     ),
     "pipes": Piece(wirework.pipework, (1.2, 3.0), (1.6, 2.3), (0.4, 1.0)),
-    "oddment": Piece(None, props="^(?!doors|vehicles|exterior|characters|lights|stair)"),
+    "oddment": Piece(
+        None, props="^(?!doors|vehicles|exterior|characters|lights|stair)(?!.*(cook|hood|upper|wall|ceiling|frame))"
+    ),
 }

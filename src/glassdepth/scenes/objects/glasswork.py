@@ -24,23 +24,29 @@ def aquarium(kit: Kit, spot: Spot, width: float, height: float, depth: float) ->
     gravel = kit.photographed("pebbles|stones$|soil", 0.25, kit.patterned("grit", kit.colour(0.5, 0.5), 0.4))
     tank.fill(gravel, centred(width - 0.03), (0.002, 0.05), (0.025, depth - 0.015))
     if kit.chance(0.7):
-        backing = kit.pick([kit.picture(), Material(colour=(0.02, 0.25, 0.7)), BLACK])
+        backing = kit.pick([kit.picture(), Material(colour=(0.02, 0.15, 0.4)), BLACK])
         tank.fill(replace(backing, glow=kit.between(0.1, 0.6)), x, (0, tall), (0.024, 1), PANE)
     if kit.chance(0.7):
         tank.fill(kit.pick([BLACK, kit.trim]), centred(width), (tall - 0.02, tall + 0.05), (0, depth))
     tank.at(y=tall - 0.08, z=depth / 2).light(kit.between(0.3, 0.8), (0.8 * width, 0.02, depth / 2), (0, -0.9, 0))
     inside = (width / 2 - 0.14, depth / 2 - 0.13)
-    for _ in range(kit.count(3, 10)):
+    for _ in range(round(width * kit.between(5, 14))):
         bed = tank.at(kit.between(-1, 1) * inside[0], 0.05, depth / 2 + kit.between(-1, 1) * inside[1])
         if kit.chance(0.35):
             bed.put(lump(kit.rng, 0.3), kit.concrete(), kit.between(0.03, 0.08))
         else:
-            plants.tuft(kit, bed, tall * kit.between(0.3, 0.75), replace(plants.green(kit), glow=0.3), spread=0.15)
+            plants.tuft(
+                kit,
+                bed,
+                tall * kit.between(0.3, 0.75),
+                replace(plants.green(kit), glow=0.3),
+                spread=kit.between(0.12, 0.3),
+            )
     shoal = [replace(kit.bright(), glow=0.3) for _ in range(2)]
     for _ in range(kit.count(3, 16)):
         place = kit.rng.uniform((-inside[0], 0.12, 0.1), (inside[0], tall - 0.1, depth - 0.1))
-        _fish(tank.at(*place, yaw=kit.turn()), kit.pick(shoal), kit.between(0.03, 0.09))
-    tank.at(y=tall / 2, z=depth).feature((0.6, 2.2), (-0.4, 0.05), 0.9)
+        _fish(tank.at(*place).at(yaw=kit.turn()), kit.pick(shoal), kit.between(0.03, 0.09))
+    tank.at(y=tall / 2, z=depth).attract((0.8, 2.4))
 
 
 def _fish(spot: Spot, material: Material, length: float) -> None:

@@ -56,12 +56,14 @@ def figure(kit: Kit, spot: Spot, height: float, photographing: bool) -> Spot:
         spot.put(tubes(leg, girth * np.array([0.095, 0.085, 0.062, 0.06, 0.045]), 10), trousers)
         spot.at(*ankle).fill(BLACK, centred(0.1), (-0.06, 0.03), (-0.07, 0.19), CUSHION)
         shoulder, raised = np.array([side * 0.18 * girth, 1.41, 0]), photographing and (side > 0 or kit.chance(0.4))
-        wrist = phone + (side * 0.04, -0.07, -0.02) if raised else shoulder + (side * 0.06, -0.54, 0.05 - side * stride)
-        arm = _limb(shoulder, shoulder + (side * 0.06, -0.28, 0.12 * raised - 0.02), wrist)
+        hanging = side * 0.06, -0.54, 0.05 - side * stride
+        wrist = np.add(phone, (side * 0.04, -0.07, -0.02)) if raised else np.add(shoulder, hanging)
+        arm = _limb(shoulder, np.add(shoulder, (side * 0.06, -0.28, 0.12 * raised - 0.02)), wrist)
         radii = girth * np.array([0.05, 0.046, 0.04, 0.036, 0.027])
         spot.put(tubes(arm, radii, 8), skin)
         spot.put(tubes(arm[:sleeve], radii[:sleeve] + 0.007, 8), top)
-        spot.at(*shoulder).fill(top, *[centred(0.125 * girth)] * 3, BALL)
+        joint = centred(0.125 * girth)
+        spot.at(*shoulder).fill(top, joint, joint, joint, BALL)
         spot.at(*wrist).fill(skin, centred(0.05), centred(0.15, 0.04 if raised else -0.05), centred(0.08), BALL)
     if photographing:
         spot.at(*phone).fill(kit.pick([BLACK, kit.plastic()]), centred(0.072), centred(0.15), (0.02, 0.03))

@@ -64,7 +64,7 @@ def plant(kit: Kit, spot: Spot, height: float) -> None:
         (radius * kit.between(0.6, 1.1), rim),
         (0, rim * 0.9),
     ]
-    spot.put(lathe(pot, segments=12), kit.pick([kit.plastic, kit.white, kit.stone])())
+    spot.put(lathe(pot, segments=24), kit.pick([kit.plastic, kit.white, kit.stone])())
     foliage, crown, length, form = green(kit), spot.at(y=rim * 0.9), height - rim, kit.rng.random()
     if form < 0.35:
         tuft(kit, crown, length, foliage)
@@ -83,12 +83,12 @@ def plant(kit: Kit, spot: Spot, height: float) -> None:
 def bouquet(kit: Kit, spot: Spot, height: float) -> None:
     """A vase under a dense head of leaves and flowers."""
     radius = height * kit.between(0.08, 0.16)
-    vase = lathe([(0.7 * radius, 0), (radius, 0.15 * height), (0.6 * radius, 0.4 * height)], segments=12)
+    vase = lathe([(0.7 * radius, 0), (radius, 0.15 * height), (0.6 * radius, 0.4 * height)], segments=24)
     spot.put(vase, kit.pick([kit.plastic, kit.white, kit.metal])())
     reach = height * kit.rng.uniform((0.12, 0.1, 0.12), (0.28, 0.2, 0.28))
-    for colour in [(0.03, kit.between(0.05, 0.2), 0.02)] * 2 + [kit.colour(1, 0.4), kit.colour(1, 0.7)]:
-        places = (0, 0.65 * height, 0) + reach * kit.rng.normal(size=(kit.count(15, 60), 3)).clip(-1.4, 1.4)
-        spot.put(leaves(kit, places, height * kit.between(0.06, 0.2)), Material(colour=colour))
+    for colour in [(0.03, kit.between(0.05, 0.2), 0.02)] * 2 + [kit.bright().colour, kit.colour(1, 0.7)]:
+        places = (0, 0.65 * height, 0) + reach * kit.rng.normal(size=(kit.count(30, 110), 3)).clip(-1.4, 1.4)
+        spot.put(leaves(kit, places, height * kit.between(0.06, 0.14)), Material(colour=colour))
 
 
 @own_stream

@@ -10,7 +10,8 @@ from glassdepth.scenes.objects import glasswork, people, trees, wirework
 from glassdepth.scenes.shapes import BALL, CUSHION, CYLINDER, outline, plate, tubes
 from glassdepth.scenes.stage import Material, Spot, centred
 
-_PROPS = "exterior: .*(bench|bank|trashcan|hydrant|mailbox|plant box|railing)|vehicles: (scooter|yamaha|stroller)|: cone|characters: .*dog"
+_PROPS = "exterior: .*(bench|bank|trashcan|hydrant|mailbox|railing)|vehicles: (scooter|yamaha)|: cone"
+_UP = np.array([0, 1, 0])
 
 
 def _post(kit: Kit, spot: Spot, height: float, radius: float) -> Material:
@@ -117,7 +118,7 @@ def boundary(kit: Kit, spot: Spot, width: float) -> None:
 def line_of_poles(kit: Kit, spot: Spot, feet: np.ndarray, height: float) -> None:
     """Poles at N×3 places, with sagging wires between them: a power line if they are tall, or else a field's fence."""
     wood, tall = replace(kit.wood(), coat=0, wear=0.8), height > 3
-    spot.put(tubes(np.stack([feet - (0, 0.5, 0), feet + (0, height, 0)], 1), 0.11 if tall else 0.05, 8), wood)
+    spot.put(tubes(np.stack([feet - 0.5 * _UP, feet + height * _UP], 1), 0.11 if tall else 0.05, 8), wood)
     share, thick = np.linspace(0, 1, 7)[:, None], not tall and kit.chance(0.5)
     spans = feet[:-1, None] + np.diff(feet, axis=0)[:, None] * share - share * (1 - share) * (0, 2.5 * tall, 0)
     for level in (0.99, 0.93, 0.87) if tall else (0.9, 0.6, 0.3):

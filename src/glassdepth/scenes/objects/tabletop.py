@@ -41,9 +41,10 @@ class Tabletop:
             if spot := self.claim(vessel.radius, vessel.length):
                 vessel.build(spot, is_clear)
 
-    def set_trinkets(self, count: int, largest_m: float = 0.22) -> None:
+    def set_trinkets(self, count: int, largest_m: float = 0.22, clearance: float = 0.55) -> None:
+        """Each keeps `clearance` times its size free around it. Under a half, they may run into each other."""
         kit = self._kit.fork("trinkets")
         for _ in range(count):
             size_m = largest_m * kit.between(0.5, 1)
-            if spot := self.claim(0.55 * size_m):
+            if spot := self.claim(clearance * size_m):
                 trinket(kit, spot, size_m)

@@ -24,7 +24,7 @@ def _bark(kit: Kit) -> Material:
 
 def _sprigs(kit: Kit, spot: Spot, clumps: np.ndarray, radius: float, area_m2: float, material: Material) -> None:
     """Triangles of `area_m2` in all, around N×3 clumps."""
-    size = 0.05 + 0.007 * max(spot.range_m, 6)
+    size = 0.03 + 0.008 * max(spot.range_m, 4)
     count = int(np.clip(area_m2 / (0.8 * size**2), 60, _MOST_SPRIGS))
     size = np.sqrt(area_m2 / count / 0.8)
     outward = kit.rng.standard_normal((count, 3), np.float32)
@@ -50,7 +50,7 @@ def _branches(kit: Kit, starts: np.ndarray, ends: np.ndarray, radius: float, tap
 def broadleaf(kit: Kit, spot: Spot, height: float, bare: bool = False) -> None:
     """A trunk that forks into limbs, each of which ends in boughs with a clump of leaves."""
     reach, fork, girth = (
-        height * kit.between(0.22, 0.4),
+        height * kit.between(0.26, 0.45),
         max(1.8, height * kit.between(0.15, 0.3)),
         height / kit.between(38, 60),
     )
@@ -73,18 +73,18 @@ def broadleaf(kit: Kit, spot: Spot, height: float, bare: bool = False) -> None:
         twigs = np.stack([stems, stems + kit.rng.normal((0, 0.15, 0), 0.15, stems.shape) * reach], 1)
         spot.put(tubes(twigs, [0.07 * girth, 0.03 * girth], 3), bark)
     else:
-        _sprigs(kit, spot, tips, 0.26 * reach, reach * (height - fork) * kit.between(4, 8), _foliage(kit))
+        _sprigs(kit, spot, tips, 0.26 * reach, reach * (height - fork) * kit.between(5, 11), _foliage(kit))
 
 
 @own_stream
 def conifer(kit: Kit, spot: Spot, height: float) -> None:
-    reach, level, bearing = height * kit.between(0.12, 0.24), kit.rng.random(90) ** 1.3, kit.rng.uniform(0, 7, 90)
+    reach, level, bearing = height * kit.between(0.15, 0.28), kit.rng.random(90) ** 1.3, kit.rng.uniform(0, 7, 90)
     out = reach * (1.02 - level) * np.linspace(0.3, 1, 4)[:, None]
     y = height * (0.15 + 0.85 * level) - 0.25 * out
     clumps = np.dstack([out * np.cos(bearing), y, out * np.sin(bearing)]).reshape(-1, 3)
     spot.put(tubes([(0, -0.5, 0), (0, height, 0)], [height / 60, 0.02], 8), _bark(kit))
     needles = replace(_foliage(kit), colour=(0.03, kit.between(0.06, 0.11), 0.035), translucency=0.2)
-    _sprigs(kit, spot, clumps, 0.13 * reach, 4 * reach * height, needles)
+    _sprigs(kit, spot, clumps, 0.2 * reach, 6 * reach * height, needles)
 
 
 @own_stream

@@ -18,6 +18,7 @@ if sys.platform == "linux" and "DRJIT_LIBLLVM_PATH" not in os.environ:
 
 import drjit as dr
 import mitsuba as mi
+import numpy as np
 
 try:
     mi.set_variant("llvm_ad_rgb")
@@ -27,4 +28,15 @@ except ImportError as error:
 # Mitsuba's array types only exist once a variant is set, so annotations cannot name them.
 Lanes = Any
 
-__all__ = ["Lanes", "dr", "mi"]
+__all__ = ["Lanes", "dr", "from_vectors", "mi", "to_vectors"]
+
+
+def to_vectors(rows: np.ndarray) -> Lanes:
+    """From N×3. Dr.Jit compiles a 2-D array's length and a 1-D array's alignment into the kernel that reads it."""
+    index = dr.arange(mi.UInt32, len(rows))
+    return dr.gather(mi.Vector3f, mi.Float(rows.astype(np.float32).ravel()), index)
+
+
+def from_vectors(vectors: Lanes) -> np.ndarray:
+    """As 3×N, an axis at a time, so that no kernel is compiled for this N."""
+    return np.stack([axis.numpy() for axis in vectors])

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from glassdepth.datasets.frames import claim_folder, frame_path, write_frame
 from glassdepth.datasets.packing import coarsen
 from glassdepth.datasets.parallel import map_in_processes
-from glassdepth.datasets.sample import Sample, Surface
+from glassdepth.datasets.sample import Sample
 from glassdepth.rendering.layers import trace_layers
 from glassdepth.rendering.lighting import choose_lighting
 from glassdepth.rendering.sensor import sensor_depth
@@ -48,7 +48,7 @@ class Scene:
         lighting = choose_lighting(Dice((seed, "lighting")), self.stage, self._assets, view.position)
         view = replace(view, position=view.position + view.to_world @ step_m)
         layers = trace_layers(self.world, view.position, view.to_world, view.camera.rays(width, height))
-        colour = trace(self.world, view, lighting, layers.surface == Surface.GLASS, seed)
+        colour = trace(self.world, view, lighting, layers.curved_glass, seed)
         return Sample(
             colour=coarsen(colour.clip(0, 2**15).astype(np.float16), _COLOUR_BITS),
             depth_m=coarsen(layers.depth_m, _DEPTH_BITS),

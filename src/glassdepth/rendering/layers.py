@@ -24,6 +24,12 @@ class Layers:
     def tom_mask(self) -> np.ndarray:
         return is_tom(self.surface)
 
+    @property
+    def curved_glass(self) -> np.ndarray:
+        """Vessels, and of a flat pane only the border."""
+        facing = self.normals[..., 0] + self.normals[..., 1]
+        return (self.surface == Surface.GLASS) & (np.hypot(*np.gradient(facing)) > 1e-3)
+
 
 def is_tom(surface: np.ndarray) -> np.ndarray:
     return (surface == Surface.MIRROR) | (surface == Surface.GLASS)

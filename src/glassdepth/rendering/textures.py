@@ -67,9 +67,9 @@ class Atlas:
 
     def _look_up(self, start: Lanes, side: Lanes, uv: Lanes, blur: Lanes) -> Lanes:
         # A pixel's four samples already average two texels each way.
-        level = mi.UInt32(dr.log2(dr.clip(0.7 * blur * side, 1, side / _SMALLEST_PX)) + 1e-3)
-        full = mi.UInt32(side)
-        size = full >> level
+        level, full = mi.UInt32(dr.log2(dr.clip(0.7 * blur * side, 1, side))), mi.UInt32(side)
+        # Bounded as an integer, which holds for a ray that has become NaN too.
+        size = dr.maximum(full >> (level & 15), _SMALLEST_PX)
         first = mi.UInt32(start) * _BLOCK + (full * full - size * size) * 4 // 3
 
         def texel(column: Lanes, row: Lanes) -> Lanes:

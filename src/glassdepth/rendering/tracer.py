@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyoidn
 
-from glassdepth.rendering.backend import Lanes, dr, mi
+from glassdepth.rendering.backend import Lanes, dr, from_vectors, mi
 from glassdepth.rendering.lighting import LIGHTS, Lighting
 from glassdepth.rendering.skies import SKY_PX
 from glassdepth.rendering.textures import bilinear
@@ -23,7 +23,7 @@ _MAX_SEGMENTS = 14
 _SURVIVAL = 0.5
 _OFFSET_M = 2e-4
 _FAINT = 0.25
-_EXTRA_SHARE = 0.2
+_EXTRA_SHARE = 0.15
 """Curved glass is the noisiest thing, so it is sampled again, up to this share of a frame's samples."""
 _THROUGH_GLASS = 0.72
 """What is left of a lamp's light in the shadow of glass or sheer cloth."""
@@ -55,6 +55,11 @@ def _uniform(values: object) -> list[Lanes]:
     return [dr.opaque(mi.Float, value) for value in np.ravel(np.asarray(values)).tolist()]
 
 
+def _grey(colour: Lanes) -> Lanes:
+    """`dr.mean` would compile the number of lanes into the kernel."""
+    return (colour.x + colour.y + colour.z) / 3
+
+
 class _Lights:
     def __init__(self, lighting: Lighting) -> None:
         self._lamps = [[mi.Vector3f(*_uniform(row)) for row in lamp] for lamp in lighting.lamps[:LIGHTS]]
@@ -69,10 +74,13 @@ class _Lights:
     def sky(self, direction: Lanes) -> Lanes:
         width, height = SKY_PX
         x = (dr.atan2(direction.x, direction.z) / dr.two_pi + 1 + self._sky_turn) * width
-        y = dr.clip(dr.safe_acos(direction.y) / dr.pi * height - 0.5, 0, height - 1.001)
-        return self._sky_gain * bilinear(
-            x, y, lambda column, row: dr.gather(mi.Color3f, self._sky, row * width + column % width)
-        )
+        y = dr.maximum(dr.safe_acos(direction.y) / dr.pi * height - 0.5, 0)
+
+        def texel(column: Lanes, row: Lanes) -> Lanes:
+            # Bounded as integers, since a ray that has become NaN would slip through a bound on floats.
+            return dr.gather(mi.Color3f, self._sky, dr.minimum(row, height - 1) * width + column % width)
+
+        return self._sky_gain * bilinear(x, y, texel)
 
     def sample(self, world: World, point: Lanes, normal: Lanes, random: Lanes, active: Lanes) -> tuple[Lanes, Lanes]:
         """Irradiance and its direction, from one lamp drawn in proportion to what it would give if unshadowed."""
@@ -82,10 +90,10 @@ class _Lights:
             offset = centre + extent * jitter - point
             toward = dr.normalize(offset)
             lobe = dr.maximum(-dr.dot(toward, facing), 0) + 1.05 - dr.norm(facing)
-            share = dr.maximum(dr.dot(toward, normal), 0) * lobe * dr.mean(power) / (dr.squared_norm(offset) + 0.25)
+            share = dr.maximum(dr.dot(toward, normal), 0) * lobe * _grey(power) / (dr.squared_norm(offset) + 0.25)
             total = total + share
             take = random.next_float32() * total < share
-            chosen, tint = dr.select(take, offset, chosen), dr.select(take, mi.Color3f(power / dr.mean(power)), tint)
+            chosen, tint = dr.select(take, offset, chosen), dr.select(take, mi.Color3f(power / _grey(power)), tint)
         toward, active = dr.normalize(chosen), active & (total > 0)
         shadow = mi.Ray3f(mi.Ray3f(point, toward), dr.norm(chosen) - 0.01)
         active &= ~world.solids.ray_test(shadow, False, active)
@@ -144,7 +152,7 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
     lot = dr.select(reflects, path.lot / chance, (path.lot - chance) / (1 - chance))
 
     # Threads hide more of what is behind them when seen aslant, which is what shows a curtain's folds.
-    covered = 1 - dr.power(1 - hit.coat * dr.mean(hit.texel), 1 / dr.maximum(cosine, 0.2))
+    covered = 1 - dr.power(1 - hit.coat * _grey(hit.texel), 1 / dr.maximum(cosine, 0.2))
     matte = dr.select(opaque, albedo, dr.select(metal, 0.15 * albedo, 0.6 * hit.coat * hit.texel))
     matte = dr.select(sheer, covered * hit.colour, matte)
     glints = parts & dr.any(hit.true_normal != hit.flat_normal)
@@ -158,9 +166,8 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
         light += irradiance * (matte + dr.select(sharp, shine * _highlight(hit, incoming, toward_light), 0))
     sky = lights.sky(incoming)
     emitted = dr.select(hit.found, hit.glow * albedo, sky)
-    light = dr.select(hit.found, light, 0) + dr.minimum(
-        emitted, dr.select(path.diffused, 1, dr.select(sharp, dr.inf, 8))
-    )
+    brightest = dr.select(path.diffused, 1, dr.select(sharp, dr.inf, 8))
+    light = dr.select(hit.found, light, 0) + dr.minimum(emitted, brightest)
     clarity = dr.exp(-hit.distance * lights.haze_per_m)
     light = dr.lerp(lights.haze, light, clarity)
 
@@ -188,7 +195,7 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
             weight=path.weight * gain * clarity,
             radiance=path.radiance + path.weight * light,
             albedo=path.albedo + dr.select(guides, path.weight * guide, 0),
-            normal=path.normal + dr.select(guides & hit.found, dr.mean(path.weight) * hit.normal, 0),
+            normal=path.normal + dr.select(guides & hit.found, _grey(path.weight) * hit.normal, 0),
             scattered=path.scattered | opaque | metal,
             diffused=path.diffused | diffuses | ((opaque | metal) & (hit.roughness > 0.2)),
             lot=dr.select(sharp & (glass | mirror | sheer), lot, random.next_float32()),
@@ -200,15 +207,18 @@ def _extend(path: _Path, world: World, lights: _Lights, pixel_angle: Lanes) -> t
     )
 
 
-def trace(world: World, view: View, lighting: Lighting, glass: np.ndarray, seed: int) -> np.ndarray:
-    """Denoised linear radiance, H×W×3 float32. `glass` is an H×W mask of the pixels that are worth more samples."""
-    height, width = glass.shape
-    again = np.flatnonzero(glass)
-    rounds = min(3, int(_EXTRA_SHARE * glass.size / max(len(again), 1)))
-    wanted = np.concatenate([np.arange(glass.size), *[again] * rounds])
+def trace(world: World, view: View, lighting: Lighting, noisy: np.ndarray, seed: int) -> np.ndarray:
+    """Denoised linear radiance, H×W×3 float32. `noisy` is an H×W mask of the pixels that are worth more samples."""
+    height, width = noisy.shape
+    rows, across = np.indices(noisy.shape, np.int32)
+    # Sixteen rays are traced together, and those of a square have more in common than those of a row.
+    order = np.argsort((rows // 4 * width + across // 4).ravel(), kind="stable")
+    again = order[noisy.ravel()[order]]
+    rounds = min(2, int(_EXTRA_SHARE * noisy.size / max(len(again), 1)))
+    wanted = np.concatenate([order, *[again] * rounds])
     lane = dr.arange(mi.UInt32, len(wanted) * SAMPLES)
     # Neighbouring lanes take the same sample of neighbouring pixels, so they take the same branches.
-    columns, first_round, pixels = (dr.opaque(mi.UInt32, count) for count in (width, glass.size, len(wanted)))
+    columns, first_round, pixels = (dr.opaque(mi.UInt32, count) for count in (width, noisy.size, len(wanted)))
     pixel, sample = dr.gather(mi.UInt32, mi.UInt32(wanted.astype(np.uint32)), lane % pixels), lane // pixels
     random = mi.PCG32(len(lane), *mi.sample_tea_32(dr.opaque(mi.UInt32, seed % 2**32), lane))
     fx, fy, cx, cy = _uniform([view.camera.fx, view.camera.fy, view.camera.cx, view.camera.cy])
@@ -237,10 +247,12 @@ def trace(world: World, view: View, lighting: Lighting, glass: np.ndarray, seed:
     dr.eval(end.radiance, end.albedo, end.normal)
 
     def image(lanes: Lanes) -> np.ndarray:
-        means = np.nan_to_num(np.array(lanes).reshape(3, SAMPLES, -1).mean(1).T, posinf=0, neginf=0)
-        first, extra = np.split(means, [glass.size])
-        first[again] = (first[again] + extra.reshape(rounds, len(again), 3).sum(0)) / (1 + rounds)
-        return first.reshape(height, width, 3)
+        means = np.nan_to_num(from_vectors(lanes).reshape(3, SAMPLES, -1).mean(1).T, posinf=0, neginf=0)
+        first, extra = np.split(means, [noisy.size])
+        whole = np.empty_like(first, order="C")
+        whole[order] = first
+        whole[again] = (whole[again] + extra.reshape(rounds, len(again), 3).sum(0)) / (1 + rounds)
+        return whole.reshape(height, width, 3)
 
     radiance, albedo, normal = map(image, (end.radiance, end.albedo, end.normal))
     return pyoidn.denoise(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1), hdr=True, quality="fast")

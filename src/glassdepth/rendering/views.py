@@ -61,13 +61,14 @@ def choose_view(dice: Dice, stage: Stage, world: World, width: int, height: int)
     poses = [_pose(dice, stage, subjects, half) for _ in range(_CANDIDATES // (4 if featured else 1))]
     steps = np.linspace(-1, 1, _PROBE_PX)
     probe = np.dstack([*np.meshgrid(steps * half[0], steps * half[1]), np.ones((_PROBE_PX,) * 2)]).reshape(-1, 3)
-    origins = np.repeat([position for position, _ in poses], len(probe), axis=0)
+    positions = np.array([position for position, _ in poses])
+    origins = np.repeat(positions, len(probe), axis=0)
     depth, surface, _ = world.probe(origins, np.concatenate([probe @ to_world.T for _, to_world in poses]))
     depth, surface = np.where(depth > 0, depth, 100).reshape(len(poses), -1), surface.reshape(len(poses), -1)
     (left, right), (back, front) = stage.camera_area
-    merit = 6.0 * np.array([left < x < right and back < z < front for (x, _, z), _ in poses])
+    merit = 6.0 * np.array([left < x < right and back < z < front for x, _, z in positions])
     if featured:
-        merit += _feature_merit(world, subjects[0], np.array([position for position, _ in poses]), depth)
+        merit += _feature_merit(world, subjects[0], positions, depth) + (is_tom(surface).mean(1) < 0.6)
     else:
         far_enough_m = min(2.0 * _zoom(half), 0.6 * min(right - left, front - back))
         merit += _room_merit(dice, depth, surface, far_enough_m, bool(subjects))

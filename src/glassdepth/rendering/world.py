@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassdepth.datasets.sample import Surface
-from glassdepth.rendering.backend import Lanes, dr, mi
+from glassdepth.rendering.backend import Lanes, dr, from_vectors, mi, to_vectors
 from glassdepth.rendering.textures import Atlas
 from glassdepth.scenes.shapes import Mesh
 from glassdepth.scenes.stage import Kind, Material, Stage
@@ -167,18 +167,14 @@ class World:
 
     def probe(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For N×3 rays: the distance in multiples of each direction, 0 for sky; the `Surface`; its normal."""
-        origin, direction = (
-            mi.Vector3f(np.ascontiguousarray(values.T, np.float32))
-            for values in np.broadcast_arrays(origins, directions)
-        )
-        hit = self.intersect(origin, direction)
+        hit = self.intersect(*map(to_vectors, np.broadcast_arrays(origins, directions)))
         results = (
             hit.distance,
             dr.select(hit.found, hit.surface, int(Surface.SKY)),
             dr.select(hit.found, hit.true_normal, 0),
         )
         dr.eval(results)
-        return np.array(results[0]), np.array(results[1]).astype(np.uint8), np.array(results[2]).T
+        return np.array(results[0]), np.array(results[1]).astype(np.uint8), np.nan_to_num(from_vectors(results[2]).T)
 
 
 def _projected(point: Lanes, normal: Lanes, heading: Lanes) -> Lanes:

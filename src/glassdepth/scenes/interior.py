@@ -38,6 +38,9 @@ class Plan:
     backdrop: bool = False
     """True if the room is only seen behind something close, so that the rooms beyond it can be left bare."""
 
+    def build(self, kit: Kit, spot: Spot) -> None:
+        Interior(kit, spot, self).finish()
+
 
 class Interior:
     """Opens a room. A kind may then put its own things in `room`, before `finish` adds the plan's."""
@@ -95,7 +98,7 @@ def _windows(kit: Kit, room: Room, wall: Wall) -> None:
 def _glass_wall(kit: Kit, room: Room, wall: Wall) -> None:
     width, height = wall.length * kit.between(0.55, 0.8), room.height - kit.between(0.15, 0.4)
     if spot := room.open_wall(wall, width, (0, height)):
-        glasswork.glass_front(kit, spot.at(y=-height / 2, z=-WALL_M), width, height, WALL_M)
+        glasswork.glass_front(kit, spot.at(y=-height / 2, z=-WALL_M), width, height, WALL_M, open_door=0)
         spot.at(z=0.22).light(width * height * kit.between(0.2, 0.7), (width, height, 0), (0, 0, 1), daylight=True)
 
 

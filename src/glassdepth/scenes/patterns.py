@@ -123,7 +123,7 @@ def _bricks(rng: np.random.Generator) -> np.ndarray:
     """Twenty-four courses of eight, which are 75 mm by 225 mm in a repeat of 1.8 m."""
     row = (_V * 24).astype(int)
     across = (_U * 8 + row % 2 / 2) % 8
-    shades = 0.8 - rng.uniform(0.1, 0.4) * rng.random((24, 8, 1)) + 0.02 * rng.normal(size=(24, 8, 3))
+    shades = 0.8 - rng.uniform(0.1, 0.4) * rng.random((24, 8, 1)) + rng.normal(0, 0.03, (24, 8, 1)) * (1, 0, -0.5)
     mortar = ((_V * 24 % 1 < 0.14) | (across % 1 < 0.05))[..., None]
     face = shades[row, across.astype(int)] + 0.04 * noise(rng, 0.6)[..., None]
     return np.where(mortar, rng.choice([0.35, 0.95]), face)

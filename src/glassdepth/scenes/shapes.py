@@ -112,7 +112,7 @@ BOX = _unit_box()
 PANE = Mesh(BOX.corners[:2], uv=BOX.corners[:2, :, :2])
 CUSHION = _unit_cushion(0.35)
 BALL = _unit_cushion(1.0)
-CYLINDER = _unit_cylinder(14)
+CYLINDER = _unit_cylinder(20)
 DISC = _unit_cylinder(64)
 """A cylinder for things so wide that facets would show."""
 

@@ -1,16 +1,10 @@
 """Tables and chairs, with dressers along the walls."""
 
-from glassdepth.scenes.interior import Interior, Plan
-from glassdepth.scenes.kit import Kit
-from glassdepth.scenes.stage import Spot
+from glassdepth.scenes.interior import Plan
 
-PLAN = Plan(
+build = Plan(
     (3.5, 5.5),
     (3.8, 6.5),
     "dresser,shelves,glass shelves,plant,dresser,pillar,chair,lamp",
     "dining set,laid table,dining set,chair,person",
-)
-
-
-def build(kit: Kit, spot: Spot) -> None:
-    Interior(kit, spot, PLAN).finish()
+).build

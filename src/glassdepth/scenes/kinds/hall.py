@@ -1,18 +1,12 @@
 """A large, high room with columns and stairs."""
 
-from glassdepth.scenes.interior import Interior, Plan
-from glassdepth.scenes.kit import Kit
-from glassdepth.scenes.stage import Spot
+from glassdepth.scenes.interior import Plan
 
-PLAN = Plan(
+build = Plan(
     (6.0, 11.0),
     (7.0, 14.0),
     "shelves,stairs,sofa,dresser,shelves,standing mirror,desk,lamp",
     "dining set,column,sofa,desk,low wall,coffee table,voile,sideboard,balustrade,chair,lamp,person",
     polished=0.3,
     glazed=0.2,
-)
-
-
-def build(kit: Kit, spot: Spot) -> None:
-    Interior(kit, spot, PLAN).finish()
+).build

@@ -15,6 +15,6 @@ def build(kit: Kit, spot: Spot) -> None:
     if kit.chance(0.15) and (place := top.claim(0.12)):
         fittings.table_mirror(kit, place)
     forms = kit.pick([vessels.HOUSEHOLD, vessels.HOUSEHOLD, vessels.BOTTLES + vessels.PACKS, vessels.TABLEWARE[:2]])
-    top.set_vessels(forms, kit.count(2, 12), clear=0.75)
+    top.set_vessels(forms, kit.count(3, 13), clear=0.75)
     top.set_trinkets(kit.count(0, 7))
     interior.finish()

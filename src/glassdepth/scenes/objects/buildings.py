@@ -117,9 +117,8 @@ def _roof(kit: Kit, spot: Spot, wall: Material, width: float, depth: float) -> N
     tiles = replace(kit.patterned("boards", kit.pick([(0.3, 0.1, 0.05), kit.grey(0.05, 0.15)]), 3), wear=0.6)
     slopes = [[(x, 0, -depth / 2 - 0.3), (x, rise, 0), (x, 0, depth / 2 + 0.3)] for x in centred(width + 0.5)]
     spot.put(facets(slopes), tiles)
-    spot.put(
-        facets([[[(x, 0, -depth / 2), (x, rise - 0.1, 0)], [(x, 0, depth / 2)] * 2] for x in centred(width)]), wall
-    )
+    gables = [[(x, 0, -depth / 2), (x, rise, 0), (x, 0, depth / 2)] for x in centred(width)]
+    spot.put(Mesh(np.array(gables, np.float32)), wall)
     spot.fill(wall, centred(0.6, kit.between(-0.4, 0.4) * width), (0, rise + 0.8), (0.4, 1.2))
 
 

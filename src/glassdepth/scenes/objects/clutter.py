@@ -10,7 +10,7 @@ from glassdepth.scenes.patterns import noise
 from glassdepth.scenes.shapes import BALL, CUSHION, CYLINDER, lathe, surface
 from glassdepth.scenes.stage import Material, Span, Spot, centred
 
-SMALL_PROPS = "^(?!doors|vehicles|exterior|characters|lights)(?!.*(plug|switch|socket|wall|ring|bill))"
+SMALL_PROPS = "^(?!doors|vehicles|exterior|characters|lights)(?!.*(plug|switch|socket|wall|ring|bill|cook|hood|frame))"
 
 
 @own_stream

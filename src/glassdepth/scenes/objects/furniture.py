@@ -91,6 +91,7 @@ PIECES = {
     ),
     "pipes": Piece(wirework.pipework, (1.2, 3.0), (1.6, 2.3), (0.4, 1.0)),
     "oddment": Piece(
-        None, props="^(?!doors|vehicles|exterior|characters|lights|stair)(?!.*(cook|hood|upper|wall|ceiling|frame))"
+        None,
+        props="^(?!doors|vehicles|exterior|characters|lights|stair)(?!.*(cook|hood|upper|wall|ceiling|frame|window))",
     ),
 }

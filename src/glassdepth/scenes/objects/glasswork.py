@@ -24,7 +24,7 @@ def aquarium(kit: Kit, spot: Spot, width: float, height: float, depth: float) ->
     gravel = kit.photographed("pebbles|stones$|soil", 0.25, kit.patterned("grit", kit.colour(0.5, 0.5), 0.4))
     tank.fill(gravel, centred(width - 0.03), (0.002, 0.05), (0.025, depth - 0.015))
     if kit.chance(0.7):
-        backing = kit.pick([kit.picture(), Material(colour=(0.02, 0.15, 0.4)), BLACK])
+        backing = kit.pick([kit.patterned("painting", (0.1, 0.5, 0.45), 0), Material(colour=(0.02, 0.15, 0.4)), BLACK])
         tank.fill(replace(backing, glow=kit.between(0.1, 0.6)), x, (0, tall), (0.024, 1), PANE)
     if kit.chance(0.7):
         tank.fill(kit.pick([BLACK, kit.trim]), centred(width), (tall - 0.02, tall + 0.05), (0, depth))
@@ -92,14 +92,14 @@ def balustrade(kit: Kit, spot: Spot, width: float, height: float, depth: float) 
 
 
 @own_stream
-def glass_front(kit: Kit, spot: Spot, width: float, height: float, depth: float) -> None:
-    """Panes from the floor up, with a door, and perhaps a frosted band or posters."""
+def glass_front(kit: Kit, spot: Spot, width: float, height: float, depth: float, open_door: float = 0.25) -> None:
+    """Panes from the floor up, perhaps with a frosted band or posters. `open_door` is the chance that one is out."""
     spot, frame, glass = spot.at(z=depth / 2), kit.pick([kit.metal(), BLACK, kit.white()]), kit.glass()
     bays, bar = cells(centred(width), kit.between(0.95, 1.8), 0), kit.pick([0.006, 0.025, 0.04])
     door, banded = kit.count(0, len(bays) - 1), kit.chance(0.25)
     for index, x in enumerate(bays):
         fittings.border(spot, frame, x, (0, height), centred(0.02 + 2 * bar), bar)
-        if index == door and kit.chance(0.25):
+        if index == door and kit.chance(open_door):
             continue
         spot.fill(glass, x, (0, height), (0, 1), PANE)
         if height > 2.6:

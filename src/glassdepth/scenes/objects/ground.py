@@ -28,9 +28,7 @@ def paving(kit: Kit) -> Material:
 def grass(kit: Kit) -> Material:
     level = kit.between(0.12, 0.26)
     drawn = kit.patterned("foliage", (level * kit.between(0.5, 1.15), level, level * kit.between(0.2, 0.4)), 2.5)
-    return replace(
-        kit.photographed("grass", 1.2, drawn, 0.25), wear=kit.between(0.5, 1), wear_m=kit.between(20, 60), bump=0.4
-    )
+    return replace(drawn, wear=kit.between(0.5, 1), wear_m=kit.between(20, 60), bump=0.4)
 
 
 def earth(kit: Kit) -> Material:

@@ -117,7 +117,7 @@ def boundary(kit: Kit, spot: Spot, width: float) -> None:
 @own_stream
 def line_of_poles(kit: Kit, spot: Spot, feet: np.ndarray, height: float) -> None:
     """Poles at N×3 places, with sagging wires between them: a power line if they are tall, or else a field's fence."""
-    wood, tall = replace(kit.wood(), coat=0, wear=0.8), height > 3
+    wood, tall = replace(kit.patterned("wood", kit.grey(0.06, 0.3), 1), wear=0.8), height > 3
     spot.put(tubes(np.stack([feet - 0.5 * _UP, feet + height * _UP], 1), 0.11 if tall else 0.05, 8), wood)
     share, thick = np.linspace(0, 1, 7)[:, None], not tall and kit.chance(0.5)
     spans = feet[:-1, None] + np.diff(feet, axis=0)[:, None] * share - share * (1 - share) * (0, 2.5 * tall, 0)

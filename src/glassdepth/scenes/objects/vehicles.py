@@ -93,9 +93,9 @@ def _cabin(kit: Kit, spot: Spot, paint: Material, z: np.ndarray, width: float, y
     )
     shade = kit.between(0.35, 0.8)
     spot.put(facets([sill, eaves]), Material(Kind.THIN_GLASS, (0.9 * shade, shade, shade)))
-    spot.put(tubes(np.stack([sill, eaves], 1)[:4], [[0.08], [0.08], [0.04], [0.04]]), paint)
+    spot.put(tubes(np.stack([sill, eaves], 1)[:4], [[0.06], [0.06], [0.035], [0.035]]), paint)
     spot.fill(paint, centred(0.78 * width), (y[1] - 0.1, y[1]), (z[1] - 0.1, z[2] + 0.1), CUSHION)
-    spot.fill(_RUBBER, centred(0.82 * width), (y[0], y[0] + 0.06), (z[0] + 0.05, z[3] - 0.1))
+    spot.fill(_RUBBER, centred(0.82 * width), (y[0], y[0] + 0.085), (z[0] + 0.15, z[3] - 0.2))
     seat = replace(_RUBBER, colour=kit.grey(0.02, 0.1))
     for at in np.arange(z[2] - 0.6, z[1] + 0.2, -0.95):
         for side in (-1, 1):

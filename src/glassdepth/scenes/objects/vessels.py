@@ -1,5 +1,6 @@
 """Cups, bottles, stemware, laboratory glass and clear packs, at their real sizes, and their opaque look-alikes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -111,7 +112,7 @@ class Vessel:
     def _has(self, trait: str, probability: float) -> bool:
         return trait in self._form.traits and self._kit.chance(probability)
 
-    def _turned(self, profile: list[np.ndarray | tuple[float, float]]) -> Mesh:
+    def _turned(self, profile: Sequence[np.ndarray | tuple[float, float]]) -> Mesh:
         return lathe(np.array(profile), self._squareness, 32 if self._squareness or self.radius > 0.06 else 20)
 
     def _posed(self, spot: Spot) -> Spot:
@@ -160,9 +161,9 @@ class Vessel:
         if self._has("cap", 0.5):
             rim, low = wall[-1, 0] * 1.08, height - min(0.016, height / 8)
             lid = [(rim, low), (rim, height), (0.95 * rim, height + 0.002), (0, height + 0.002)]
-            spot.put(self._turned([*lid]), kit.pick([kit.bright, kit.white, kit.metal])())
+            spot.put(self._turned(lid), kit.pick([kit.bright, kit.white, kit.metal])())
         if self._has("label", 0.25):
-            band = wall[(wall[:, 1] > 0.2 * height) & (wall[:, 1] < kit.between(0.45, 0.62) * height)]
+            band = wall[(wall[:, 1] > 0.15 * height) & (wall[:, 1] < kit.between(0.45, 0.62) * height)]
             spot.put(self._turned([*band + np.array([0.0008, 0])]), replace(kit.packet(), tile_m=0.1))
         if self._has("marks", 0.6):
             ink = kit.pick([kit.white(), kit.white(), Material(colour=(0.02, 0.05, 0.3))])

@@ -3,6 +3,7 @@
 import ctypes.util
 import os
 import sys
+from typing import Any
 
 from glassdepth.errors import GlassdepthError
 
@@ -17,10 +18,25 @@ if sys.platform == "linux" and "DRJIT_LIBLLVM_PATH" not in os.environ:
 
 import drjit as dr
 import mitsuba as mi
+import numpy as np
 
 try:
     mi.set_variant("llvm_ad_rgb")
 except ImportError as error:
     raise GlassdepthError(f"rendering could not load LLVM: {_INSTALL}") from error
 
-__all__ = ["dr", "mi"]
+# Mitsuba's array types only exist once a variant is set, so annotations cannot name them.
+Lanes = Any
+
+__all__ = ["Lanes", "dr", "from_vectors", "mi", "to_vectors"]
+
+
+def to_vectors(rows: np.ndarray) -> Lanes:
+    """From N×3. Dr.Jit compiles a 2-D array's length and a 1-D array's alignment into the kernel that reads it."""
+    index = dr.arange(mi.UInt32, len(rows))
+    return dr.gather(mi.Vector3f, mi.Float(rows.astype(np.float32).ravel()), index)
+
+
+def from_vectors(vectors: Lanes) -> np.ndarray:
+    """As 3×N, an axis at a time, so that no kernel is compiled for this N."""
+    return np.stack([axis.numpy() for axis in vectors])

@@ -1,4 +1,4 @@
-"""Flicker on rendered camera moves: how much a point's displayed value changes from one frame to the next.
+"""Steadying on rendered camera moves: flicker from frame to frame, and drift once a circling camera has returned.
 
 python benchmarks/flicker.py [SEED...]
 """
@@ -10,11 +10,12 @@ import numpy as np
 
 import glassdepth
 from glassdepth.files.previews import display_range
-from glassdepth.inference.video import Steadier
-from glassdepth.rendering.assets import Assets
+from glassdepth.inference.steadying import Steadier
 from glassdepth.rendering.frames import Scene, scene_of
+from glassdepth.scenes.assets import Assets
 
 FRAMES, STEP_M, SIZE = 12, 0.03, 336
+LAP_FRAMES, LAPS, RADIUS_M = 36, 25, 0.25
 
 
 def flicker(maps, samples):
@@ -36,24 +37,31 @@ def in_range(maps):
     return [((values - np.min(limits)) / np.ptp(limits)).astype(np.float32) for values in maps]
 
 
+def steadied(predictions):
+    """The maps, and the number of shots that they were taken for."""
+    steadier = Steadier()
+    fits = [steadier.fit(one.photo.pixels, one.disparity) for one in predictions]
+    maps = [fit.scale * one.disparity + fit.shift for fit, one in zip(fits, predictions, strict=True)]
+    return maps, 1 + sum(fit.starts_shot for fit in fits)
+
+
 def main(seeds):
     model = glassdepth.load()
     for seed in seeds:
-        scene, steadier, raw, steadied = Scene(scene_of(seed), Assets()), Steadier(), [], []
+        scene = Scene(scene_of(seed), Assets())
         samples = [scene.render(seed, SIZE, SIZE, (index * STEP_M, 0, 0)) for index in range(FRAMES)]
-        fits = []
-        for sample in samples:
-            raw.append(model.predict(sample.photo()).disparity)
-            fits.append(steadier.fit(sample.photo(), raw[-1]))
-            scale, shift = fits[-1] or (1, 0)
-            steadied.append(scale * raw[-1] + shift)
-        versions = {
-            "own range": [in_range([values])[0] for values in raw],
-            "one range": in_range(raw),
-            "steadied": in_range(steadied),
-        }
+        predictions = [model.predict(sample.photo()) for sample in samples]
+        raw, (maps, shots) = [one.disparity for one in predictions], steadied(predictions)
+        versions = {"own range": [in_range([one])[0] for one in raw], "one": in_range(raw), "steadied": in_range(maps)}
         figures = ", ".join(f"{name} {flicker(maps, samples):.2%}" for name, maps in versions.items())
-        print(f"seed {seed}: {figures}; {fits.count(None)} shot(s)")
+        print(f"seed {seed}: {figures}; {shots} shot(s)")
+
+        turns = np.linspace(0, 2 * np.pi, LAP_FRAMES, endpoint=False)
+        steps = RADIUS_M * np.column_stack([np.sin(turns), 0 * turns, 1 - np.cos(turns)])
+        lap = [model.predict(scene.render(seed, SIZE, SIZE, step).photo()) for step in steps]
+        maps, shots = steadied(lap * LAPS)
+        drift = max(np.abs(again - maps[0]).max() for again in maps[::LAP_FRAMES]) / np.ptp(maps[0])
+        print(f"seed {seed}: a view that returns is at most {drift:.1%} of its range off; {shots} shot(s)", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,20 +7,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from exposure import exposed
 
 import glassdepth
 from glassdepth.datasets.folder import list_samples
 from glassdepth.evaluation.metrics import bootstrap_interval, score
 from glassdepth.evaluation.protocol import Protocol
-from glassdepth.method.tone_mapping import GAMMA, TARGET
 
 STOPS = (-2, 0, 2)
-
-
-def bracket(sample):
-    radiance = sample.colour.astype(np.float32)
-    gain = TARGET ** (1 / GAMMA) / np.percentile(radiance @ (0.3, 0.59, 0.11), 90)
-    return [np.rint((radiance * gain * 2.0**stops).clip(0, 1) ** GAMMA * 255).astype(np.uint8) for stops in STOPS]
 
 
 def main(root, count=12):
@@ -29,7 +23,7 @@ def main(root, count=12):
     views = {entry.scene: entry for entry in list_samples(Path(root)) if entry.load().tom_mask.mean() > 0.03}
     for entry in list(views.values())[: int(count)]:
         sample = entry.load()
-        shots = bracket(sample)
+        shots = [exposed(sample, stops) for stops in STOPS]
         inputs = {f"{stops:+d} stops": shot for stops, shot in zip(STOPS, shots, strict=True)}
         for name, source in (inputs | {"pixel mean": np.mean(shots, 0) / 255, "latent mean": shots}).items():
             results.setdefault(name, []).append(

@@ -1,6 +1,6 @@
 """Two ways to put a see-through model's depth on the glass, both from the bundled model's mask.
 
-python benchmarks/mending.py SEE_THROUGH_MODEL SET...
+python benchmarks/mending.py Intel/dpt-large SET...
 
 Painting is Depth4ToM's idea (Costanzino et al., 2023): fill the mask with a flat colour, predict again, and take the
 median over five colours.
@@ -13,7 +13,7 @@ import numpy as np
 
 import glassdepth
 from glassdepth.datasets.folder import list_samples
-from glassdepth.evaluation.metrics import intervals, mean_scores, score
+from glassdepth.evaluation.metrics import mean_scores, paired_differences, score
 from glassdepth.evaluation.protocol import Protocol
 
 COLOURS = np.random.default_rng(0).integers(0, 256, (5, 3), np.uint8)
@@ -36,10 +36,13 @@ def main(base, *roots):
             for name, disparity in answers.items():
                 results.setdefault(name, []).append(score(Protocol().compare(sample, disparity, "disparity")))
         for name, rows in results.items():
-            means, (low, high) = mean_scores(rows), intervals(rows)["tom"]["delta_1.05"]
-            delta, error = means["tom"]["delta_1.05"], means["tom"]["abs_rel"]
-            tom = f"ToM δ1.05 {delta:.2f} ({low:.2f}–{high:.2f}), AbsRel {error:.3f}"
-            print(f"{root.name}, {name}: {tom}; all AbsRel {means['all']['abs_rel']:.3f}", flush=True)
+            means = mean_scores(rows)
+            tom = f"ToM δ1.05 {means['tom']['delta_1.05']:.2f}, AbsRel {means['tom']['abs_rel']:.3f}"
+            print(f"{root.name}, {name}: {tom}; all AbsRel {means['all']['abs_rel']:.3f}")
+        changes = paired_differences(results["mended"], results["painted"])["tom"]
+        for metric in ("delta_1.05", "abs_rel"):
+            low, high = changes[metric]["interval"]
+            print(f"{root.name}, mended less painted, ToM {metric}: {low:+.3f} to {high:+.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from compare_heads import exposed, figures
+from exposure import exposed
 
 import glassdepth
 from glassdepth.datasets.folder import list_samples
 from glassdepth.datasets.sample import Sample
-from glassdepth.evaluation.metrics import score
+from glassdepth.evaluation.metrics import intervals, mean_scores, score
 from glassdepth.evaluation.protocol import Protocol
 
 
@@ -27,6 +27,12 @@ def portrait(sample):
     return cut if 0.05 <= cut.tom_mask.mean() <= 0.5 else None
 
 
+def figures(rows):
+    for group, name in (("all", "abs_rel"), ("tom", "delta_1.05"), ("mask", "iou")):
+        low, high = intervals(rows)[group][name]
+        yield f"{group}/{name} {mean_scores(rows)[group][name]:.3f} ({low:.3f}–{high:.3f})"
+
+
 def main(root):
     model, samples = glassdepth.load(), [entry.load() for entry in list_samples(Path(root))]
 
@@ -36,9 +42,9 @@ def main(root):
         return [score(Protocol().compare(sample, got.disparity, "disparity", got.tom_mask)) for sample, got in results]
 
     portraits = [*filter(None, map(portrait, samples))]
-    print(f"{len(portraits)} portraits: {', '.join(figures(scores(portraits, 0), None))}", flush=True)
+    print(f"{len(portraits)} portraits: {', '.join(figures(scores(portraits, 0)))}", flush=True)
     for stops in (-3, 2, 3):
-        print(f"{stops:+d} stops: {', '.join(figures(scores(samples, stops), None))}", flush=True)
+        print(f"{stops:+d} stops: {', '.join(figures(scores(samples, stops)))}", flush=True)
 
 
 if __name__ == "__main__":

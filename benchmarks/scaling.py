@@ -31,7 +31,7 @@ def repair(work, count):
         f"[model.repair(f'{work}/in/{{n:04d}}.jpg', f'{work}/depth/{{n:04d}}.png').residual for n in range({count})]"
     )
     return {
-        "predict alone": [*GLASSDEPTH, "predict", work / "in", "--out", work / "out"],
+        "predict alone": [*GLASSDEPTH, "predict", work / "in", "--out", work / "alone"],
         "command": [*GLASSDEPTH, "repair", work / "in", "--depth", work / "depth", "--out", work / "out"],
         "Python": ["-c", program],
     }
@@ -57,7 +57,17 @@ source, out, rule = pathlib.Path('{source}'), pathlib.Path('{work}/python'), con
 preparation = prepare.Preparation(str(source), out, rule, metadata.ray_matrices(source))
 list(preparation.run(metadata.public_frames('train', source), os.cpu_count()))"""
     return {
-        "command": [*GLASSDEPTH, "hypersim", "--source", source, "--metadata", source, "--out", work / "out"],
+        "command": [
+            *GLASSDEPTH,
+            "hypersim",
+            "--source",
+            source,
+            "--metadata",
+            source,
+            "--no-refine",
+            "--out",
+            work / "out",
+        ],
         "Python": ["-c", program],
     }
 
@@ -67,7 +77,10 @@ def render(work, count):
 import os, pathlib
 from glassdepth.rendering.frames import render_frames
 list(render_frames(pathlib.Path('{work}/python'), range({count}), [], (336, 336), os.cpu_count()))"""
-    return {"command": [*GLASSDEPTH, "render", "--frames", count, "--out", work / "out"], "Python": ["-c", program]}
+    return {
+        "command": [*GLASSDEPTH, "render", "--frames", count, "--size", "336x336", "--out", work / "out"],
+        "Python": ["-c", program],
+    }
 
 
 if __name__ == "__main__":

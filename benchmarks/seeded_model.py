@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 from transformers import DepthAnythingForDepthEstimation
 
-from glassdepth.files.atomic import write_json
 from glassdepth.checkpoints.original import published_config
+from glassdepth.files.atomic import write_json
 from glassdepth.network.preprocessing import Preprocessing
 
 

@@ -15,7 +15,7 @@ from timing import race, timed
 HERE = Path(__file__).parent
 PEERS = HERE / "peers"
 GLASSDEPTH = ["-m", "glassdepth"]
-PREDICT = [*GLASSDEPTH, "predict", "--device", "cpu", "--out"]
+PREDICT = [*GLASSDEPTH, "predict", "--overwrite", "--device", "cpu", "--out"]
 # `convert_model` folds constants. A model that is only read would spend seconds on that at every start.
 TO_OPENVINO = (
     "import sys; from glassdepth.engines.openvino_import import ov;"
@@ -64,7 +64,7 @@ def fuse(work, _photos, rounds):
     shots, paths = write_bracket(work / "bracket", (320, 240)), [work / "peer.png", work / "ours.png"]
     commands = {
         "diffusers": [PEERS / "with_diffusers.py", paths[0], *shots],
-        "glassdepth": [*GLASSDEPTH, "fuse", "--device", "cpu", "--out", paths[1], *shots],
+        "glassdepth": [*GLASSDEPTH, "fuse", "--overwrite", "--device", "cpu", "--out", paths[1], *shots],
     }
     race("five shots of 320×240", commands, rounds)
     error = np.subtract(*(np.asarray(Image.open(path), float) for path in paths))

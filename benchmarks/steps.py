@@ -7,7 +7,6 @@ while ours loads frames, tone-maps them and takes both losses.
 """
 
 import argparse
-import math
 import time
 from collections import deque
 from pathlib import Path
@@ -82,7 +81,7 @@ def predicting(folder, rounds, batch):
     print(f"correlation with float32: {np.corrcoef(expected.ravel(), predict().disparity.ravel())[0, 1]:.5f}")
 
 
-def training(folder, size, rounds, compiled):
+def training(folder, size, rounds):
     stock = stock_model(folder).train()
     optimizer, pixels = torch.optim.AdamW(stock.parameters(), 1e-6), torch.rand(4, 3, size, size, device=DEVICE)
 
@@ -104,10 +103,9 @@ def training(folder, size, rounds, compiled):
     with (
         TemporaryDirectory() as work,
         patch.multiple(loop.Trainer, _step=both_steps, _save=lambda *_: None),
-        patch.object(loop, "_SAMPLES_WORTH_COMPILING", 0 if compiled else math.inf),
     ):
         loop.train(load_recipe("recommended", settings), [write_frames(Path(work, "frames"), 16)], Path(work, "run"))
-    report(f"training, batch 4{', compiled' * compiled}, first step {pairs[0][1]:.0f} s", pairs, 4)
+    report(f"training, batch 4, first step {pairs[0][1]:.0f} s", pairs, 4)
 
 
 if __name__ == "__main__":
@@ -125,5 +123,4 @@ if __name__ == "__main__":
         if "batch" in arguments.only and DEVICE == "cuda":
             predicting(model, arguments.rounds, 16)
         if "train" in arguments.only:
-            for compiled in (False, True) if DEVICE == "cuda" else (False,):
-                training(model, arguments.size, arguments.rounds, compiled)
+            training(model, arguments.size, arguments.rounds)

@@ -1,6 +1,7 @@
 import io
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import h5py
@@ -10,6 +11,9 @@ import pytest
 from glassdepth.datasets.frames import list_frames
 from glassdepth.datasets.hypersim.convert import depth_per_distance
 from glassdepth.datasets.hypersim.metadata import FrameId, public_frames, ray_matrices
+from glassdepth.datasets.sample import Sample
+from glassdepth.training.examples import Examples
+from glassdepth.training.recipe import load_recipe
 
 TILTED = np.array([[0.790323, 0, 0], [0, 0.443938, 0], [0, -0.392762, -1.368879]])
 SCENES = ("ai_001_001", "ai_001_002")
@@ -121,7 +125,8 @@ def test_a_real_frames_planes_come_out_flat(shared):
 
 
 @pytest.mark.parametrize(
-    ("options", "tom_columns"), [([], [0, 1]), (["--refine"], [0]), (["--threshold", 0.6], list(range(32)))]
+    ("options", "tom_columns"),
+    [([], [0]), (["--no-refine"], [0, 1]), (["--no-refine", "--threshold", 0.6], list(range(32)))],
 )
 def test_a_local_copy_is_converted_and_bad_frames_are_counted(prepare, source, tmp_path, options, tom_columns):
     said = prepare(source, *options)
@@ -133,6 +138,22 @@ def test_a_local_copy_is_converted_and_bad_frames_are_counted(prepare, source, t
     assert np.flatnonzero(sample.tom_mask[0]).tolist() == tom_columns
     assert (tmp_path / "out/contact-sheet.jpg").exists()
     assert "other settings" in prepare(source, "--threshold", 0.3, status=1)
+
+
+@pytest.mark.parametrize(("recipe", "tom_columns"), [("paper", 2), ("recommended", 1)])
+def test_black_paint_is_glass_to_the_paper_recipe_alone(prepare, source, tmp_path, recipe, tom_columns):
+    prepare(source)
+    (entry,) = list_frames(tmp_path / "out")
+    sample = entry.load()
+    square = {name: values[:, :24] for name, values in vars(sample).items() if values is not None}
+    examples = Examples([replace(entry, load=lambda: Sample(**square))], load_recipe(recipe, ["size_px=48"]), False)
+    assert examples[0, 0]["tom_mask"][0].sum() == 2 * tom_columns
+
+
+def test_a_users_own_contact_sheet_stays(prepare, source, tmp_path):
+    (tmp_path / "out").mkdir()
+    (sheet := tmp_path / "out/contact-sheet.jpg").write_text("mine")
+    assert "would be replaced" in prepare(source, status=1) and sheet.read_text() == "mine"
 
 
 def test_unpacked_scenes_in_parallel(prepare, source):

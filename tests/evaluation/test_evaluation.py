@@ -15,6 +15,7 @@ from glassdepth.datasets.mirror3d import TEST_FRAMES, list_mirror3d
 from glassdepth.datasets.sample import Sample
 from glassdepth.evaluation.metrics import bootstrap_interval, depth_metrics, score
 from glassdepth.evaluation.protocol import Protocol
+from glassdepth.files.maps import resize_map
 
 
 @pytest.fixture
@@ -200,9 +201,8 @@ def test_submissions_hold_depth(cli, booster, tiny, tiny_model, tmp_path, challe
     with np.load(tmp_path / "entry.zip") as entry:
         assert entry.zip.namelist() == ["Vase/im0.npy", "Vase/im1.npy"]
         assert (entry["Vase/im0"].shape, entry["Vase/im0"].dtype) == (shape, np.float32)
-        assert entry["Vase/im0"].mean() == pytest.approx(
-            tiny.predict(picture()).anchored(near_m=1, far_m=2).depth_m.mean(), rel=0.01
-        )
+        depth_m = tiny.predict(booster / "balanced/Vase/camera_00/im0.png").anchored(near_m=1, far_m=2).depth_m
+        np.testing.assert_allclose(entry["Vase/im0"], resize_map(depth_m, shape[::-1]), rtol=1e-3)
     assert "metric model" in cli(*command, "ntire2026", status=1)
 
 

@@ -161,7 +161,8 @@ def test_maps_come_back_in_their_true_unit(tmp_path):
     Image.fromarray(depth_m).save(tmp_path / "metres.tiff")
     Image.fromarray(np.rint(depth_m * 1000).astype(np.uint16)).save(tmp_path / "millimetres.tif")
     for path in tmp_path.iterdir():
-        np.testing.assert_allclose(maps.read_depth(path), depth_m, atol=1e-3)
+        read = maps.read_map if path.stem == "b" else maps.read_depth
+        np.testing.assert_allclose(read(path), depth_m, atol=1e-3)
     assert np.array_equal(Image.open(tmp_path / "a.png"), np.rint(depth_m * 1000))
     assert to_metres(np.array([[np.nan, np.inf, -1, 150]]), "cm").tolist() == [[0, 0, 0, 1.5]]
 

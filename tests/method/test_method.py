@@ -13,7 +13,7 @@ from glassdepth.method.ssi import gradient_matching, relative_loss, ssi_loss
 from glassdepth.method.tone_mapping import brightness, random_percentile, tone_map
 
 LOSSES = {
-    **{form: partial(guidance_loss, form=form) for form in ("floored", "printed", "least_squares")},
+    **{form: partial(guidance_loss, form=form) for form in ("signed", "floored", "printed", "least_squares")},
     **{form: lambda p, t, k, _, form=form: ssi_loss(p, t, k, form) for form in ("trimmed", "absolute", "squared")},
     "relative": lambda p, t, k, _: relative_loss(p, t, k),
 }
@@ -91,6 +91,14 @@ def test_ssi_by_hand():
     assert loss("squared").item() == pytest.approx((2.94 - 1.805) / 2)
     ramp = row(*range(9))
     assert gradient_matching(ramp, everywhere(ramp)).item() == pytest.approx(8 / 9 + 8 / 5 + 8 / 3 + 8 / 2)
+
+
+@pytest.mark.parametrize(("form", "tells"), [("floored", False), ("signed", True)])
+def test_only_the_signed_form_tells_a_bulge_from_a_dent(form, tells):
+    steps = torch.linspace(-1, 1, 33, dtype=torch.float64)
+    bulge = (1 - steps[:, None] ** 2 - steps**2)[None]
+    loss = partial(guidance_loss, truth=bulge, known=everywhere(bulge), tom_mask=everywhere(bulge), form=form)
+    assert loss(bulge) < 1e-9 and (loss(-bulge) > 0.1) == tells
 
 
 def test_only_the_floor_calms_a_nearly_perfect_plane():

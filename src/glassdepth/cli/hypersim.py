@@ -1,11 +1,11 @@
 import os
 from collections import Counter
-from fnmatch import fnmatch
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from glassdepth.choices import HypersimSplit
 from glassdepth.cli import options
 from glassdepth.errors import GlassdepthError
 from glassdepth.extras import needs_extra
@@ -14,9 +14,7 @@ from glassdepth.notices import announce, track
 
 def hypersim(
     out: options.OutFolder,
-    split: Annotated[
-        Literal["train", "val", "test", "all"], typer.Option(help="An official split, or all public frames.")
-    ] = "train",
+    split: Annotated[HypersimSplit, typer.Option(help="An official split, or all public frames.")] = "train",
     scenes: Annotated[
         list[str] | None, typer.Option("--scene", help="Only scenes that match, such as 'ai_001_*'; may be repeated.")
     ] = None,
@@ -31,7 +29,7 @@ def hypersim(
     threshold: Annotated[
         float, typer.Option(min=0, max=1, help="Diffuse reflectance below which a pixel is ToM.")
     ] = 0.01,
-    refine: Annotated[bool, typer.Option("--refine", help="Refine the mask by the residual and the labels.")] = False,
+    refine: Annotated[bool, typer.Option(help="Tell ToM from black paint by the residual and the labels.")] = True,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="State the size and stop.")] = False,
     workers: options.Workers = None,
 ) -> None:
@@ -47,20 +45,11 @@ def hypersim(
     from glassdepth.datasets.frames import list_frames
     from glassdepth.datasets.sheet import write_sheet
 
-    frames = [
-        frame
-        for frame in public_frames(split, metadata)
-        if any(fnmatch(frame.scene, pattern) for pattern in scenes or "*")
-    ]
     preparation = Preparation(source or SCENES_URL, out, MaskRule(threshold, refine), ray_matrices(metadata))
-    if not preparation.is_remote:
-        present = {path.stem for path in Path(preparation.source).iterdir()}
-        frames = [frame for frame in frames if frame.scene in present]
-    if not frames:
-        raise GlassdepthError(f"no scene of the {split} split matches; check --scene, --split and --source")
+    frames = preparation.choose(public_frames(split, metadata), scenes or ["*"])
     remaining = preparation.remaining(frames)
     announce(
-        f"{len(remaining)} of {len(frames)} frames to prepare: {len(remaining) * FRAME_BYTES / 1e9:.2f} GB on disk"
+        f"{len(remaining)} of {len(frames)} frames to prepare: at most {len(remaining) * FRAME_BYTES / 1e9:.2f} GB on disk"
     )
     if preparation.is_remote and remaining:
         announce(f"Reading the indexes of the zips at {preparation.source}")

@@ -19,6 +19,7 @@ from numpy.typing import DTypeLike
 
 from glassdepth.datasets.packing import pack, unpack
 from glassdepth.datasets.sample import Entry, Sample
+from glassdepth.datasets.sheet import SHEET_FILE
 from glassdepth.errors import GlassdepthError, check_version, first_line, naming_errors
 from glassdepth.files.atomic import atomic_path, write_json
 from glassdepth.geometry.camera import Camera
@@ -37,6 +38,8 @@ def claim_folder(root: Path, settings: dict[str, object]) -> None:
     """Record how a folder's frames are made. Resuming with other settings would silently mix two kinds."""
     path = root / "settings.json"
     if not path.exists():
+        if (root / SHEET_FILE).exists():
+            raise GlassdepthError(f"{root / SHEET_FILE}: is not ours and would be replaced; choose another --out")
         write_json(path, {"version": _SETTINGS_VERSION, **settings})
     with naming_errors(path):
         stored = json.loads(path.read_bytes())
@@ -62,6 +65,7 @@ def write_frame(path: Path, sample: Sample) -> None:
     arrays: dict[str, Any] = {
         "version": FORMAT_VERSION,
         "tom_mask": sample.tom_mask,
+        "dark_mask": sample.dark_mask,
         "surface": sample.surface,
         "camera": sample.camera and astuple(sample.camera),
     }
@@ -80,6 +84,7 @@ def read_frame(path: Path) -> Sample:
             return Sample(
                 tom_mask=arrays.get("tom_mask"),
                 camera=Camera(*arrays["camera"].tolist()) if "camera" in arrays else None,
+                dark_mask=arrays.get("dark_mask"),
                 surface=arrays.get("surface"),
                 **(_plain_maps(arrays) if version == 1 else _packed_maps(arrays)),
             )

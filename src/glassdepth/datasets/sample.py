@@ -36,7 +36,7 @@ class Sample:
     sensor_depth_m: np.ndarray | None = None
     """What a depth camera gave, or would give."""
     normals: np.ndarray | None = None
-    """H×W×3 float32 unit vectors of the first surface in the camera's axes, turned toward it; zero for sky."""
+    """H×W×3 float32 unit vectors of the first surface in the camera's axes, turned toward it; zero where it has none."""
     surface: np.ndarray | None = None
     """H×W uint8 of `Surface`."""
     behind_m: np.ndarray | None = None
@@ -44,6 +44,8 @@ class Sample:
 
     It is SKY_DEPTH_M where the path ends in the sky, and 0 where it does not end, as between facing mirrors.
     """
+    dark_mask: np.ndarray | None = None
+    """H×W bool: the paper's label, low diffuse reflectance, where `tom_mask` is a better one."""
 
     @property
     def is_linear(self) -> bool:

@@ -101,7 +101,8 @@ def map_of(layers: Layers) -> np.ndarray:
         ranks["Z"] = 0
     best = [name for name, rank in ranks.items() if rank == max(ranks.values()) and name.split(".")[-1] != "A"]
     first, *others = (channels[name] for name in best)
-    if not all(np.array_equal(first, other, equal_nan=True) for other in others):
+    is_vector = not ranks[best[0]] and any(name[-1] in "Zz" for name in best)
+    if is_vector or not all(np.array_equal(first, other, equal_nan=True) for other in others):
         fault = "several channels that may be depth differ" if ranks[best[0]] else "no channel is named Z or depth"
         raise GlassdepthError(f"{fault} ({', '.join(best)})")
     return first

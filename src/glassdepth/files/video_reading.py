@@ -23,6 +23,7 @@ VIDEO_SUFFIXES = {
 _MAY_BE_ANIMATED = {".gif", ".webp", ".png", ".apng", ".avif"}
 # Browsers show a frame that states no duration for this long.
 _UNSTATED_MS = 100
+_TRANSPORT_PACKET_BYTES = 188, 192, 204
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def _packet_times(container: Any) -> list[int]:
             is_cut = packet.is_corrupt
         if (time := packet.dts if packet.pts is None else packet.pts) is not None:
             end_s = max(end_s, float((time + (packet.duration or 0)) * packet.time_base))
+    # A transport stream states no length, but is made of whole packets.
+    is_cut |= container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES)
     is_short = len(times) < video.frames or not video.frames
     if is_cut or (is_short and 0 < end_s < declared_s - max(1.5 / _rate(video), declared_s / 200)):
         raise GlassdepthError(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import replace
+from io import IOBase
 from operator import length_hint
 from pathlib import Path
 
@@ -122,7 +123,7 @@ class Predictor:
         self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
     ) -> Iterator[tuple[Path, Prediction]]:
         """Each photo of the given files and folders, in order. Reading is overlapped with the network."""
-        given = [*paths] if isinstance(paths, Iterable) and not is_path(paths) else [paths]
+        given = [*paths] if isinstance(paths, Iterable) and not isinstance(paths, str | IOBase) else [paths]
         if not all(map(is_path, given)):
             raise GlassdepthError("predict_all() takes paths of files and folders; call predict() for anything else")
 

@@ -13,7 +13,7 @@ from glassdepth.geometry.alignment import moment_fit
 _SIDE = 160
 _SAME_SHOT_CORRELATION = 0.7
 # A dissolve is found against a frame from before it, as long as the camera has moved little since.
-_DISSOLVED_CORRELATION, _REMEMBERED_FRAMES, _REMEMBERED_TRAVEL = 0.3, 60, 0.2
+_DISSOLVED_CORRELATION, _REMEMBERED_FRAMES, _REMEMBERED_TRAVEL = 0.55, 60, 0.2
 _BLANK_CONTRAST = 6
 # The share of the map's range by which a correction shrinks: for each frame, and for each frame's width of motion.
 _GIVES_WAY, _GIVES_WAY_TO_MOTION = 0.003, 4.0
@@ -47,13 +47,16 @@ class Steadier:
     def __init__(self) -> None:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
         self._grid = np.dstack(np.meshgrid(np.arange(_SIDE), np.arange(_SIDE))).astype(np.float32)
+        self._window = cv2.createHanningWindow((_SIDE, _SIDE), cv2.CV_32F)
         self._shot: deque[tuple[np.ndarray, float]] = deque(maxlen=_REMEMBERED_FRAMES)
         """Its last frames, each with how far the camera had travelled."""
         self._last_disparity: np.ndarray | None = None
 
     def _match(self, grey: np.ndarray, earlier: np.ndarray) -> _Match:
         """Flow can bend one room's broad shading into another's, but not its detail."""
-        flow = self._flow.calc(grey, earlier, None)
+        # On its own the flow loses a pan of a tenth of the frame.
+        pan, _ = cv2.phaseCorrelate(grey.astype(np.float32), earlier.astype(np.float32), self._window)
+        flow = self._flow.calc(grey, earlier, np.full_like(self._grid, pan))
         origins = self._grid + flow
         seen = ((origins >= 0) & (origins <= _SIDE - 1)).all(2)
         warped, motion = cv2.remap(earlier, origins, None, cv2.INTER_LINEAR), float(np.hypot(*flow.T).mean()) / _SIDE

@@ -174,7 +174,9 @@ class World:
             dr.select(hit.found, hit.true_normal, 0),
         )
         dr.eval(results)
-        return np.array(results[0]), np.array(results[1]).astype(np.uint8), np.nan_to_num(from_vectors(results[2]).T)
+        # A sliver of a triangle can be hit although it is too small to have a normal.
+        normals = np.nan_to_num(from_vectors(results[2]).T, posinf=0, neginf=0)
+        return np.array(results[0]), np.array(results[1]).astype(np.uint8), normals
 
 
 def _projected(point: Lanes, normal: Lanes, heading: Lanes) -> Lanes:

@@ -141,7 +141,7 @@ def load_picture(source: Source) -> Image.Image:
 @lru_cache(maxsize=1024)
 def load_prop(listing: Listing) -> Prop | None:
     """None if the mesh is too heavy, unreadable or made of cut-out textures, which the tracer lacks."""
-    stored = cache_path("props", 1, file_identity(listing.source.path), listing).with_suffix(".npz")
+    stored = cache_path("props", file_identity(listing.source.path), listing).with_suffix(".npz")
     if not stored.exists():
         with atomic_path(stored) as partial:
             np.savez(partial, **_convert(listing))

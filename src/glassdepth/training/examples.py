@@ -81,6 +81,8 @@ class Examples(Dataset[Batch]):
         shrinks = len(colour) > side
         colour = cv2.resize(colour, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         tom_mask = np.zeros_like(depth_m, bool) if sample.tom_mask is None else sample.tom_mask
+        if self.recipe.tom_labels == "reflectance" and sample.dark_mask is not None:
+            tom_mask = sample.dark_mask
         example = {
             "colour": colour.transpose(2, 0, 1),
             "is_linear": sample.is_linear,

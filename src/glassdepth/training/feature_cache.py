@@ -35,7 +35,7 @@ class CachedExamples(Dataset[Batch]):
         recipe = examples.recipe
         self._random_tone_mapping = examples.augment and recipe.random_tone_mapping
         augmentation = examples.augment and (recipe.seed, recipe.random_tone_mapping, recipe.camera_effects)
-        settings = (_encoder_key(network), recipe.size_px, recipe.truth, augmentation)
+        settings = (_encoder_key(network), recipe.size_px, recipe.truth, recipe.tom_labels, augmentation)
         self.paths: list[Path] = [
             cache_path("features", settings, entry.name, [*map(file_identity, entry.files)]).with_suffix(".safetensors")
             for entry in examples.entries

@@ -41,6 +41,7 @@ class Recipe(BaseModel):
 
     size_px: int | None = Field(None, ge=2 * PATCH_PX)
     truth: Literal["depth", "sensor"] = "depth"
+    tom_labels: Literal["best", "reflectance"] = "best"
     random_tone_mapping: bool = True
     camera_effects: bool = False
     cache_features: bool = False

@@ -21,7 +21,7 @@ class BadFrameError(Exception):
 class MaskRule:
     threshold: float = 0.01
     """§3.2: ToM is where diffuse reflectance is below this. The paper gives no value."""
-    refine: bool = False
+    refine: bool = True
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -39,16 +39,12 @@ def depth_per_distance(ray_matrix: np.ndarray, height: int, width: int) -> np.nd
     return (abs(normal @ ray_matrix[:, 2]) / np.linalg.norm(normal) / np.linalg.norm(rays, axis=2)).astype(np.float32)
 
 
-def tom_mask(channels: Mapping[str, np.ndarray], rule: MaskRule) -> np.ndarray:
-    mask = channels["diffuse_reflectance"] @ _BRIGHTNESS < rule.threshold
-    if rule.refine:
-        # Black paint has no reflectance either, but what is seen on glass and mirrors is all in the residual.
-        indirect = channels["residual"] @ _BRIGHTNESS > 0.8 * (channels["color"] @ _BRIGHTNESS)
-        labels = channels["semantic"]
-        mask = (mask & indirect & ~np.isin(labels, _LOOK_ALIKES)) | (
-            np.isin(labels, (_WINDOW, _MIRROR)) & (mask | indirect)
-        )
-    return mask
+def _refined(dark: np.ndarray, channels: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Black paint has no reflectance either, but what is seen on glass and mirrors is all in the residual."""
+    indirect = channels["residual"] @ _BRIGHTNESS > 0.8 * (channels["color"] @ _BRIGHTNESS)
+    labels = channels["semantic"]
+    named = np.isin(labels, (_WINDOW, _MIRROR))
+    return (dark & indirect & ~np.isin(labels, _LOOK_ALIKES)) | (named & (dark | indirect))
 
 
 def to_sample(channels: Mapping[str, np.ndarray], depth_factor: np.ndarray, rule: MaskRule) -> Sample:
@@ -62,5 +58,9 @@ def to_sample(channels: Mapping[str, np.ndarray], depth_factor: np.ndarray, rule
         raise BadFrameError("black")
     if np.ptp(depth_m[known]) < 0.1:
         raise BadFrameError("camera inside an object")
+    depth_m = np.where(known, depth_m, np.float32(0))
     with np.errstate(invalid="ignore"):
-        return Sample(colour, np.where(known, depth_m, np.float32(0)), known & tom_mask(channels, rule))
+        dark = known & (channels["diffuse_reflectance"] @ _BRIGHTNESS < rule.threshold)
+        if not rule.refine:
+            return Sample(colour, depth_m, dark)
+        return Sample(colour, depth_m, known & _refined(dark, channels), dark_mask=dark)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from fnmatch import fnmatch
 from itertools import groupby
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from glassdepth.datasets.parallel import map_in_processes
 from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.files.atomic import write_json
 
-# float16 colour, float32 depth and a boolean mask at 1024×768.
+# At most: float16 colour, float32 depth and a mask at 1024×768, before they are packed.
 FRAME_BYTES = 1024 * 768 * 11
 PREPARED = "prepared"
 # Reported by users of the data: rendered without textures.
@@ -62,6 +63,15 @@ class Preparation:
             return lambda member: (Path(self.source) / member).read_bytes()
         with naming_errors(archive):
             return zipfile.ZipFile(archive).read
+
+    def choose(self, frames: Sequence[FrameId], patterns: Sequence[str]) -> list[FrameId]:
+        """Those of the scenes that match a pattern and that the source holds."""
+        scenes = {frame.scene for frame in frames if any(fnmatch(frame.scene, pattern) for pattern in patterns)}
+        if not self.is_remote:
+            scenes &= {path.stem for path in Path(self.source).iterdir()}
+        if not scenes:
+            raise GlassdepthError("no scene of this split matches; check --scene, --split and --source")
+        return [frame for frame in frames if frame.scene in scenes]
 
     def remaining(self, frames: Sequence[FrameId]) -> list[FrameId]:
         return [frame for frame in frames if self._earlier_outcome(frame) is None]

@@ -48,9 +48,8 @@ def hypersim(
     preparation = Preparation(source or SCENES_URL, out, MaskRule(threshold, refine), ray_matrices(metadata))
     frames = preparation.choose(public_frames(split, metadata), scenes or ["*"])
     remaining = preparation.remaining(frames)
-    announce(
-        f"{len(remaining)} of {len(frames)} frames to prepare: at most {len(remaining) * FRAME_BYTES / 1e9:.2f} GB on disk"
-    )
+    most_gb = len(remaining) * FRAME_BYTES / 1e9
+    announce(f"{len(remaining)} of {len(frames)} frames to prepare: at most {most_gb:.2f} GB on disk")
     if preparation.is_remote and remaining:
         announce(f"Reading the indexes of the zips at {preparation.source}")
         announce(f"{preparation.download_bytes(remaining) / 1e9:.3f} GB to download")

@@ -36,7 +36,7 @@ class Sample:
     sensor_depth_m: np.ndarray | None = None
     """What a depth camera gave, or would give."""
     normals: np.ndarray | None = None
-    """H×W×3 float32 unit vectors of the first surface in the camera's axes, turned toward it; zero where it has none."""
+    """H×W×3 float32 unit vectors of the first surface in the camera's axes, turned toward it; zero for none."""
     surface: np.ndarray | None = None
     """H×W uint8 of `Surface`."""
     behind_m: np.ndarray | None = None

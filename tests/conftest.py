@@ -128,7 +128,10 @@ def tiny_dpt_model():
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 32}
     neck = {"backbone_out_indices": [0, 1, 2, 3], "neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8}
-    return DPTForDepthEstimation(DPTConfig(**sizes, **neck, image_size=64, initializer_range=0.2))
+    model = DPTForDepthEstimation(DPTConfig(**sizes, **neck, image_size=64, initializer_range=0.2))
+    # Or most of the map would lie under the last ReLU.
+    model.head.head[4].weight.data.abs_()
+    return model
 
 
 @pytest.fixture(scope="session")

@@ -7,12 +7,13 @@ import pytest
 import torch
 import transformers
 from conftest import EXAMPLE, TINY_ENCODER, TRUTH, picture, through_transformers
+from PIL import Image
 
 import glassdepth
 from glassdepth import GlassdepthError
 from glassdepth.checkpoints.source import resolve
 from glassdepth.engines.processor_engine import ProcessorEngine
-from glassdepth.files.maps import read_depth, read_mask, resize_map
+from glassdepth.files.maps import read_depth, resize_map
 
 
 def test_dpt_gives_what_transformers_gives(tiny_dpt):
@@ -24,9 +25,10 @@ def test_dpt_gives_what_transformers_gives(tiny_dpt):
     np.testing.assert_allclose(result.disparity, expected, atol=1e-4 * np.ptp(expected))
 
 
-def test_the_published_dpt_large():
-    disparity, wall = glassdepth.load("Intel/dpt-large").predict(EXAMPLE).disparity, ~read_mask(TRUTH / "mask.png")
-    assert np.corrcoef(disparity[wall], 1 / read_depth(TRUTH / "depth.png")[wall])[0, 1] > 0.7
+def test_the_published_dpt_large_gives_what_transformers_gives():
+    disparity = glassdepth.load("Intel/dpt-large").predict(EXAMPLE).disparity
+    expected = through_transformers(resolve("Intel/dpt-large").path, Image.open(EXAMPLE))
+    np.testing.assert_allclose(disparity, expected, atol=1e-4 * np.ptp(expected))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,8 @@ def test_a_dpt_that_was_tuned_to_give_metres_is_not_taken_for_disparity(tiny_dpt
     )
     with pytest.raises(GlassdepthError, match="grows with distance"):
         glassdepth.load(tiny_dpt)
-    np.testing.assert_allclose(glassdepth.load(tiny_dpt, variant="metric").predict(EXAMPLE).depth_m, truth_m, rtol=1e-5)
+    depth_m = glassdepth.load(tiny_dpt, variant="metric").predict(picture()).depth_m
+    np.testing.assert_allclose(depth_m, resize_map(truth_m, picture().size), rtol=1e-5)
 
 
 def test_prompt_depth_anything_is_refused(tmp_path):

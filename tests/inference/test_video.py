@@ -161,8 +161,10 @@ def test_ctrl_c_stops_a_video(predict, tmp_path, monkeypatch):
     assert len(seen) == 3 and not list((tmp_path / "out").glob("a*"))
 
 
-def test_phone_video_comes_out_upright(shared):
+def test_phone_video_of_a_bare_wall_comes_out_upright_and_as_one_shot(shared):
     path = shared / "ordinary-images/iphone_rotated.mov"
     frames = [photo.pixels for photo, _ in read_video(path)]
     assert len(frames) == 66
+    steadier = Steadier()
+    assert not any(steadier.fit(frame, np.ones((9, 9), np.float32)).starts_shot for frame in frames)
     assert np.abs(frames[0] - cv2.VideoCapture(str(path)).read()[1][..., ::-1].astype(int)).mean() < 5

@@ -88,14 +88,20 @@ def _from_fields(given: Any) -> StatedCamera:
 
 
 def _parse(path: Path) -> Any:
-    text = read_text(path)
-    if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
-        return json.loads(text)
     import yaml
 
-    # This loader builds only strings, lists and mappings, whatever tags OpenCV has put in. `rostopic echo` writes
-    # one document for each message.
-    return next(filter(None, yaml.load_all(text.replace("%YAML:1.0", ""), yaml.BaseLoader)), None)
+    text = read_text(path)
+    try:
+        if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
+            return json.loads(text)
+        # This loader builds only strings, lists and mappings, whatever tags OpenCV has put in. `rostopic echo` writes
+        # one document for each message.
+        return next(filter(None, yaml.load_all(text.replace("%YAML:1.0", ""), yaml.BaseLoader)), None)
+    except json.JSONDecodeError as error:
+        raise GlassdepthError(f"is not valid JSON: {error}") from error
+    except yaml.MarkedYAMLError as error:
+        place = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise GlassdepthError(f"is not valid YAML: {error.problem}{place}") from error
 
 
 def read_camera(source: CameraSource) -> StatedCamera:

@@ -14,8 +14,10 @@ _SIDE = 160
 _SAME_SHOT_CORRELATION = 0.7
 # A dissolve is found against a frame from before it, as long as the camera has moved little since.
 _DISSOLVED_CORRELATION, _REMEMBERED_FRAMES, _REMEMBERED_TRAVEL = 0.55, 60, 0.2
-_BLANK_CONTRAST = 6
-# The share of the map's range by which a correction shrinks: for each frame, and for each frame's width of motion.
+_BLANK_CONTRAST, _BARE_DIFFERENCE = 6, 8
+# Corrections are shares of the map's range. Up to this one they only fade slowly.
+_HARMLESS, _KEPT_A_FRAME = 0.05, 0.9
+# What is beyond it shrinks by so much for each frame, and for each frame's width of motion.
 _GIVES_WAY, _GIVES_WAY_TO_MOTION = 0.003, 4.0
 
 
@@ -33,15 +35,22 @@ class _Match:
     origins: np.ndarray
     seen: np.ndarray
     likeness: float
+    """Of the detail, as a correlation."""
+    difference: float
+    """In grey levels."""
     motion: float
     """In frame widths."""
+
+    def is_unlike(self, least_likeness: float) -> bool:
+        """A bare wall has no detail to be alike in."""
+        return self.likeness < least_likeness and self.difference > _BARE_DIFFERENCE
 
 
 class Steadier:
     """Matches each frame's disparity to the last one's over pixels that optical flow pairs up.
 
-    Depth really changes as a camera moves, so a chain of such fits would drift without bound. The correction therefore
-    gives way faster than motion can build it up, and a view that returns gets the model's own values again.
+    Depth really changes as a camera moves, so a chain of such fits would drift without bound. All but a small
+    correction therefore gives way faster than motion can build it up, and a view that returns gets its values again.
     """
 
     def __init__(self) -> None:
@@ -61,24 +70,23 @@ class Steadier:
         seen = ((origins >= 0) & (origins <= _SIDE - 1)).all(2)
         warped, motion = cv2.remap(earlier, origins, None, cv2.INTER_LINEAR), float(np.hypot(*flow.T).mean()) / _SIDE
         if seen.mean() <= 0.5:
-            return _Match(origins, seen, 0.0, motion)
+            return _Match(origins, seen, 0.0, 255.0, motion)
         one, other = (
             (cv2.blur(values.astype(np.float32), (3, 3)) - cv2.blur(values, (13, 13)))[seen]
             for values in (grey, warped)
         )
-        is_same = np.abs(grey.astype(int) - warped)[seen].mean() < 3
-        likeness = 1 if is_same else one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6)
-        return _Match(origins, seen, float(likeness), motion)
+        likeness = one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6)
+        return _Match(origins, seen, float(likeness), float(np.abs(grey.astype(int) - warped)[seen].mean()), motion)
 
     def _continuation(self, grey: np.ndarray) -> _Match | None:
         if not self._shot:
             return None
         last, travel = self._shot[-1]
-        if (match := self._match(grey, last)).likeness < _SAME_SHOT_CORRELATION:
+        if (match := self._match(grey, last)).is_unlike(_SAME_SHOT_CORRELATION):
             return None
         while travel - self._shot[0][1] > _REMEMBERED_TRAVEL:
             self._shot.popleft()
-        has_dissolved = len(self._shot) > 1 and self._match(grey, self._shot[0][0]).likeness < _DISSOLVED_CORRELATION
+        has_dissolved = len(self._shot) > 1 and self._match(grey, self._shot[0][0]).is_unlike(_DISSOLVED_CORRELATION)
         return None if has_dissolved else match
 
     def fit(self, pixels: np.ndarray, disparity: np.ndarray) -> Steadied:
@@ -102,6 +110,7 @@ class Steadier:
 
 def _eased(scale: float, shift: float, disparity: np.ndarray, motion: float) -> Steadied:
     low, high = display_range(disparity)
-    moved = max(abs((scale - 1) * value + shift) for value in (low, high))
-    kept = max(0.0, 1 - (_GIVES_WAY + _GIVES_WAY_TO_MOTION * motion) * (high - low) / (moved + 1e-12))
+    moved = max(abs((scale - 1) * value + shift) for value in (low, high)) / (high - low + 1e-12)
+    excess = max(0.0, moved - _HARMLESS - _GIVES_WAY - _GIVES_WAY_TO_MOTION * motion)
+    kept = (_KEPT_A_FRAME * min(moved, _HARMLESS) + excess) / (moved + 1e-12)
     return Steadied(1 + kept * (scale - 1), kept * shift)

@@ -104,8 +104,8 @@ def _park(kit: Kit, road: Road, side: int, edge: float, winter: bool) -> None:
         edge += 5
     if kit.chance(0.5):
         fence = kit.fork("fence")
-        for along in np.arange(-30, 90, 10).tolist():
-            roadside.boundary(fence.rewound(), road.beside(along, side * (edge + 1)), 10)
+        for post in np.arange(-30, 90, 10).tolist():
+            roadside.boundary(fence.rewound(), road.beside(post, side * (edge + 1)), 10)
     conifers, reach = kit.pick([0, 0.15, 0.8]), kit.between(6, 35)
     for along, _ in _plots(kit, (2, kit.pick([4, 8])), (-45, EXTENT_M[1])):
         place = road.at(along, side * (edge + 2.5 + kit.between(0, reach)))

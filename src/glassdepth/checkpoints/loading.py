@@ -105,6 +105,8 @@ def _load_staged(source: ModelSource) -> StagedNetwork:
     network = StagedNetwork(depth, replace(spec, config=config.to_diff_dict()))
     if network.adapter:
         network.adapter.load_state_dict(load_file(folder / storing.ADAPTER_FILE))
+    if network.reader:
+        network.reader.load_state_dict(load_file(folder / storing.READER_FILE))
     for name, head in network.heads.items():
         head.load_state_dict(load_file(folder / head_file(name)))
     if spec.encoder.lora_rank:

@@ -18,6 +18,7 @@ WHOLE_FILE = "model.safetensors"
 DECODER_FILE = "head.safetensors"
 BLOCKS_FILE = "blocks.safetensors"
 ADAPTER_FILE = "adapter.safetensors"
+READER_FILE = "reader.safetensors"
 LORA_FILE = "lora.safetensors"
 
 
@@ -59,6 +60,8 @@ def save_network(network: Network, card: Card, folder: Path) -> None:
     if isinstance(network, StagedNetwork):
         if network.adapter:
             save_tensors(network.adapter.state_dict(), folder / ADAPTER_FILE)
+        if network.reader:
+            save_tensors(network.reader.state_dict(), folder / READER_FILE)
         for name, head in network.heads.items():
             save_tensors(head.state_dict(), folder / head_file(name))
         if spec.encoder.lora_rank:

@@ -37,6 +37,9 @@ def evaluate(
     repair: Annotated[
         bool, typer.Option("--repair", help="Score repair of the sensor's depth, unaligned, beside two baselines.")
     ] = False,
+    hide_camera: Annotated[
+        bool, typer.Option("--hide-camera", help="Make models estimate the focal length even where it is known.")
+    ] = False,
     json_file: Annotated[Path | None, typer.Option("--json", help="Write everything, image by image.")] = None,
     csv_file: Annotated[Path | None, typer.Option("--csv", help="Write the table for a spreadsheet.")] = None,
     markdown_file: Annotated[Path | None, typer.Option("--markdown", help="Write the table as it is printed.")] = None,
@@ -60,7 +63,7 @@ def evaluate(
     files = {"json": json_file, "csv": csv_file, "markdown": markdown_file, "html": html_file}
     content = run_evaluation(
         Data(root, unit, right_camera, test_only),
-        Lineup(loaders, predictions or [], predictions_are, predictions_unit, fuse, repair),
+        Lineup(loaders, predictions or [], predictions_are, predictions_unit, fuse, repair, hide_camera),
         Protocol(dataset, "none" if repair else align, max_depth),
         {kind: path for kind, path in files.items() if path},
         overwrite,

@@ -30,7 +30,7 @@ def predict(
     field_of_view: options.FieldOfView = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write disparity, a mask of glass and mirrors, and a preview.
+    """Write depth, disparity, a mask of glass and mirrors, and a preview.
 
     Example: glassdepth predict photo.jpg --out out
     """

@@ -6,7 +6,7 @@ from pathlib import Path
 from glassdepth.datasets.frames import list_frames
 from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.errors import GlassdepthError, naming_errors
-from glassdepth.files.cameras import StatedCamera, read_camera
+from glassdepth.files.cameras import StatedCamera, read_camera, read_cameras
 from glassdepth.files.discovery import files_by_stem, visible_files
 from glassdepth.files.images import check_same_view
 from glassdepth.files.maps import MAP_SUFFIXES, load_depth, read_depth, read_mask, resize_map
@@ -17,6 +17,7 @@ from glassdepth.notices import announce
 
 _PARTS = {"rgb": PHOTO_SUFFIXES, "depth": MAP_SUFFIXES, "mask": PHOTO_SUFFIXES, "depth_sensor": MAP_SUFFIXES}
 _CAMERA_FILES = ("camera.json", "camera.yaml", "camera.yml")
+_EACH_CAMERA_FILE = "cameras.json"
 
 
 def _load(paths: dict[str, Path], camera: StatedCamera | None, unit: Unit | None) -> Sample:
@@ -51,10 +52,11 @@ def list_samples(root: Path, unit: Unit | None = None) -> list[Entry]:
     if not pairs:
         raise GlassdepthError(f"{root / 'rgb'}: no photos in this folder")
     camera = next((read_camera(root / name) for name in _CAMERA_FILES if (root / name).exists()), None)
+    cameras = read_cameras(root / _EACH_CAMERA_FILE) if (root / _EACH_CAMERA_FILE).exists() else {}
     unit = unit or (camera.depth_scale if camera else None)
     if (first := load_depth(next(iter(pairs.values()))["depth"], unit)).assumed_unit:
         announce(f"{root}: {assumption(first.assumed_unit, first.metres)}")
     return [
-        Entry(name, name.split("/")[0], partial(_load, paths, camera, unit), tuple(paths.values()))
+        Entry(name, name.split("/")[0], partial(_load, paths, cameras.get(name, camera), unit), tuple(paths.values()))
         for name, paths in pairs.items()
     ]

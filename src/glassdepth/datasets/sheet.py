@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from glassdepth.datasets.sample import Entry, Sample, Surface
 from glassdepth.files.maps import write_picture
-from glassdepth.files.previews import colourise, contact_sheet, display_range, tint
+from glassdepth.files.previews import colourise, contact_sheet, display_range, normals_picture, tint
 from glassdepth.geometry.alignment import invert
 
 SHEET_FILE = "contact-sheet.jpg"
@@ -28,7 +28,7 @@ def _pictures(sample: Sample) -> list[np.ndarray]:
     if sample.behind_m is not None:
         pictures.append(colourise(invert(sample.behind_m), display_range(disparity)))
     if sample.normals is not None:
-        pictures.append((127.5 + 127.5 * sample.normals * (1, -1, -1)).astype(np.uint8))
+        pictures.append(normals_picture(sample.normals))
     return [np.asarray(ImageOps.pad(Image.fromarray(picture), _CELL_PX)) for picture in pictures]
 
 

@@ -9,6 +9,7 @@ import onnx  # noqa: F401 (torch would ask for it only after tracing)
 import onnxruntime
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from glassdepth.checkpoints.loading import load_for_engine
 from glassdepth.checkpoints.source import ModelSource
@@ -19,26 +20,48 @@ from glassdepth.network.preprocessing import PATCH_PX
 from glassdepth.network.spec import Inputs
 
 _TOLERANCE = 1e-2
+_PROBABILITIES = {
+    "tom_logits": "tom_mask",
+    "sky_logits": "sky_mask",
+    "mirror_logits": "mirror_mask",
+    "confidence_logits": "confidence",
+}
 
 
 class _Exported(torch.nn.Module):
-    """Maps at the input's size, and the mask as a probability."""
+    """Maps at the input's size, with probabilities for logits and metres for ratios."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def named(self, image: Tensor) -> dict[str, Tensor]:
-        maps = {
-            name: torch.nn.functional.interpolate(values[:, None], image.shape[2:], mode="bilinear")[:, 0]
-            for name, values in self.network(Inputs(image)).named().items()
-        }
-        if "tom_logits" in maps:
-            maps["tom_mask"] = maps.pop("tom_logits").sigmoid()
-        return maps
+        def enlarged(values: Tensor) -> Tensor:
+            if values.ndim == 3:
+                return enlarged(values[:, None])[:, 0]
+            return functional.interpolate(values, image.shape[2:], mode="bilinear") if values.ndim == 4 else values
+
+        maps = self.network(Inputs(image)).map(enlarged).named()
+        for name, shown in _PROBABILITIES.items():
+            if name in maps:
+                maps[shown] = maps.pop(name).sigmoid()
+        if "focal" in maps:
+            tom_mask, ratio = maps.get("tom_mask", torch.ones(())), maps.pop("behind_log_ratio").relu().exp()
+            maps["depth_m"] = maps["depth_m"] * (maps["sky_mask"] <= 0.5)
+            maps["mirror_mask"] = maps["mirror_mask"] * tom_mask
+            maps["behind_m"] = maps["depth_m"] * torch.where(tom_mask > 0.5, ratio, 1)
+            maps["normals"] = functional.normalize(maps["normals"])
+        first = [name for name in ("disparity" if "disparity" in maps else "depth_m", "tom_mask") if name in maps]
+        return {name: maps[name] for name in (*first, *maps)}
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.named(image).values())
+
+
+def _difference(name: str, found: np.ndarray, expected: np.ndarray) -> float:
+    """A pixel on the threshold of a mask may fall on either side, so the very worst few do not count."""
+    span = 1 if name in _PROBABILITIES.values() else float(np.ptp(expected)) or float(np.abs(expected).max())
+    return float(np.percentile(np.abs(found - expected), 99.9)) / max(span, 1e-6)
 
 
 @torch.no_grad()
@@ -54,26 +77,29 @@ def export_onnx(source: ModelSource, path: Path, size: tuple[int, int] | None, o
     model = _Exported(load_for_engine(source)).eval()
     generator = torch.Generator().manual_seed(0)
     traced, checked = (
-        torch.rand(1, 3, *(size or sides)[::-1], generator=generator) for sides in ((112, 84), (154, 196))
+        torch.rand(1, 3, *(size or usual)[::-1], generator=generator) for usual in ((112, 84), (154, 196))
     )
     expected = {name: values.numpy() for name, values in model.named(checked).items()}
     names = list(expected)
-    axes = None if size else {"image": {2: "height", 3: "width"}} | {name: {1: "height", 2: "width"} for name in names}
+    tensors = {"image": checked, **expected}
+    sides = {name: {one.ndim - 2: "height", one.ndim - 1: "width"} for name, one in tensors.items() if one.ndim > 2}
     with result.writing() as partial, warnings.catch_warnings(action="ignore"):
         logging.getLogger("transformers").setLevel(logging.ERROR)
         # transformers keeps its position embeddings dynamic under the TorchScript tracer.
         torch.onnx.export(
-            model, (traced,), partial, input_names=["image"], output_names=names, dynamic_axes=axes, dynamo=False
+            model,
+            (traced,),
+            partial,
+            input_names=["image"],
+            output_names=names,
+            dynamic_axes=None if size else sides,
+            dynamo=False,
         )
         onnxruntime.disable_telemetry_events()
         found = onnxruntime.InferenceSession(partial, providers=["CPUExecutionProvider"]).run(
             None, {"image": checked.numpy()}
         )
-        difference = max(
-            float(np.abs(values - expected[name]).max())
-            / (1 if name == "tom_mask" else max(float(np.ptp(expected[name])), 1e-6))
-            for name, values in zip(names, found, strict=True)
-        )
+        difference = max(_difference(name, values, expected[name]) for name, values in zip(names, found, strict=True))
         if not difference < _TOLERANCE:
             raise GlassdepthError(
                 f"ONNX Runtime differs from PyTorch by {difference:.1%} of the range; nothing was written"

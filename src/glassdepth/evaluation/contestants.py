@@ -1,6 +1,7 @@
 """The things that can be scored: models, files of predictions, and repairs of the sensor's depth."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,13 +10,14 @@ from threading import Lock
 import numpy as np
 
 from glassdepth.choices import Quantity
-from glassdepth.datasets.sample import Entry, Sample
+from glassdepth.datasets.sample import SKY_DEPTH_M, Entry, Sample
 from glassdepth.errors import GlassdepthError, naming_errors
-from glassdepth.files.arrays import Source
 from glassdepth.files.discovery import files_by_stem
 from glassdepth.files.maps import MAP_SUFFIXES, load_depth, read_map
 from glassdepth.files.units import Unit, assumption
+from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.filling import nearest_known
+from glassdepth.inference.prediction import Prediction
 from glassdepth.inference.predictor import Predictor
 from glassdepth.notices import announce
 
@@ -25,6 +27,8 @@ class Answer:
     values: np.ndarray
     quantity: Quantity = "disparity"
     tom_probability: np.ndarray | None = None
+    prediction: Prediction | None = None
+    estimated_camera: Camera | None = None
 
 
 @dataclass(frozen=True)
@@ -40,28 +44,27 @@ def _photo_of(sample: Sample) -> Path | np.ndarray:
     return sample.colour if isinstance(sample.colour, Path) else sample.photo()
 
 
-def from_model(predictor: Predictor, brackets: Sequence[Entry] = ()) -> Contestant:
+def _answer_of(prediction: Prediction, camera: Camera | None) -> Answer:
+    estimated = prediction.camera if prediction.focal_source == "estimated" else None
+    prediction = prediction.with_camera(camera) if camera else prediction
+    # The truth says which pixels count, so the answer is given for all of them.
+    prediction = replace(prediction, photo=replace(prediction.photo, opaque=None, box=None))
+    values = 1 / prediction.disparity.clip(1 / SKY_DEPTH_M) if prediction.is_metric else prediction.disparity
+    return Answer(values, "depth" if prediction.is_metric else "disparity", prediction.tom_mask, prediction, estimated)
+
+
+def from_model(predictor: Predictor, brackets: Sequence[Entry] = (), hide_camera: bool = False) -> Contestant:
     """With `brackets`, each entry is answered from the fusion of all those in its scene."""
-
-    def predict(source: Source) -> Answer:
-        prediction = predictor.predict(source)
-        # The truth says which pixels count, so the answer is given for all of them.
-        prediction = replace(prediction, photo=replace(prediction.photo, opaque=None, box=None))
-        if prediction.depth_m is not None:
-            return Answer(prediction.depth_m, "depth", prediction.tom_mask)
-        return Answer(prediction.disparity, "disparity", prediction.tom_mask)
-
     lock = Lock()
 
     @lru_cache(maxsize=2)
-    def fused(scene: str) -> Answer:
-        return predict([_photo_of(entry.load()) for entry in brackets if entry.scene == scene])
+    def fused(scene: str) -> Prediction:
+        return predictor.predict([_photo_of(entry.load()) for entry in brackets if entry.scene == scene])
 
     def answer(entry: Entry, sample: Sample) -> Answer:
-        if not brackets:
-            return predict(_photo_of(sample))
-        with lock:
-            return fused(entry.scene)
+        with lock if brackets else nullcontext():
+            prediction = fused(entry.scene) if brackets else predictor.predict(_photo_of(sample))
+        return _answer_of(prediction, None if hide_camera else sample.camera)
 
     name = predictor.source.name + (f" mending {predictor.base.source.name}" if predictor.base else "")
     return Contestant(name + (" + fusion" if brackets else ""), answer, None if brackets else predictor)

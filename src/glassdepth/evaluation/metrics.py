@@ -9,7 +9,7 @@ from glassdepth.evaluation.protocol import MIN_DEPTH_M, Comparison
 from glassdepth.geometry.planes import fit_plane, plane_at
 
 Scores = dict[str, dict[str, float]]
-"""By group ("all", "tom", "other" or "mask"), then by metric. What an image cannot define is absent."""
+"""By group ("all", "tom", "other", "mask" or "geometry"), then by metric. What an image cannot define is absent."""
 
 THRESHOLDS = (1.05, 1.10, 1.15, 1.20, 1.25)
 _RESAMPLES = 2000

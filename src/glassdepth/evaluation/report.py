@@ -30,6 +30,11 @@ _EXTRAS = {
     ("mask", "marked_share"): "share marked ToM",
     ("tom", "relief"): "relief",
     ("all", "readings_kept"): "readings kept",
+    ("geometry", "edge_f1"): "edge F1",
+    ("geometry", "normals_deg"): "normals' error °",
+    ("geometry", "fov_deg"): "field of view's error °",
+    ("geometry", "mirror_iou"): "mirror IoU",
+    ("geometry", "behind_abs_rel"): "second layer AbsRel",
 }
 
 

@@ -39,6 +39,7 @@ class Lineup:
     predictions_unit: Unit | None = None
     fuse: bool = False
     repair: bool = False
+    hide_camera: bool = False
 
 
 def _entries(data: Data, protocol: Protocol, fuse: bool) -> list[Entry]:
@@ -73,7 +74,7 @@ def _contestants(lineup: Lineup, entries: Sequence[Entry], protocol: Protocol) -
                 f"{predictor.source.name}: gives relative disparity, which cannot be scored without alignment"
             )
         else:
-            yield contestants.from_model(predictor, entries if lineup.fuse else ())
+            yield contestants.from_model(predictor, entries if lineup.fuse else (), lineup.hide_camera)
 
 
 def run_evaluation(

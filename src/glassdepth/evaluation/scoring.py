@@ -11,6 +11,7 @@ import numpy as np
 
 from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.evaluation.contestants import Contestant
+from glassdepth.evaluation.geometry_metrics import geometry_scores
 from glassdepth.evaluation.metrics import Scores, intervals, mean_scores, paired_differences, score
 from glassdepth.evaluation.protocol import Comparison, Protocol
 from glassdepth.files.previews import colourise, contact_sheet, display_range, tint
@@ -95,6 +96,8 @@ def evaluate(
         answer = contestant.answer(entry, sample)
         comparison = protocol.compare(sample, answer.values, answer.quantity, answer.tom_probability)
         scores = score(comparison)
+        if protocol.name != "booster":
+            scores |= geometry_scores(sample, comparison, answer)
         if protocol.alignment == "none" and "all" in scores and (kept := _kept_share(sample, comparison)) is not None:
             scores["all"]["readings_kept"] = kept
         return scores, sample, comparison

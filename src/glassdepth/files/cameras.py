@@ -10,6 +10,7 @@ import numpy as np
 
 from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.files.arrays import is_path, is_tensor
+from glassdepth.files.atomic import write_json
 from glassdepth.files.images import check_same_view
 from glassdepth.files.text import as_number, check_keys, read_text
 from glassdepth.geometry.camera import Camera, DistortedCamera
@@ -102,6 +103,17 @@ def _parse(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         place = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise GlassdepthError(f"is not valid YAML: {error.problem}{place}") from error
+
+
+def read_cameras(path: Path) -> dict[str, StatedCamera]:
+    """A file that has a camera under each picture's name."""
+    with naming_errors(path):
+        return {name: _from_fields(fields) for name, fields in _parse(path).items()}
+
+
+def write_camera(path: Path, camera: Camera, size: tuple[int, int], **sources: str | None) -> None:
+    fields = {("coeffs" if name == "coefficients" else name): value for name, value in asdict(camera).items()}
+    write_json(path, {"version": 1, **fields, "width": size[0], "height": size[1], **sources})
 
 
 def read_camera(source: CameraSource) -> StatedCamera:

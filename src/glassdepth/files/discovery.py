@@ -16,6 +16,7 @@ from glassdepth.notices import announce
 # What may follow a stem in the name of a file that we write and could also read.
 _OUTPUT_ENDINGS = (
     *(".preview.jpg", ".preview.mp4", ".mask.png", ".replaced.png"),
+    *(".mirror.png", ".normals.png", ".normals.npy", ".behind.npy", ".confidence.png"),
     *(f".{quantity}.{suffix}" for quantity in ("depth", "disparity") for suffix in ("png", "exr", "npy")),
 )
 

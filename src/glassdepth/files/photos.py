@@ -16,6 +16,7 @@ from glassdepth.files.arrays import Source, as_array, is_path, is_tensor
 from glassdepth.files.bars import Box, picture_box
 from glassdepth.files.images import check_size, is_animated, is_deep_grey, open_image
 from glassdepth.files.signature import SIGNATURE
+from glassdepth.geometry.camera import Camera
 from glassdepth.notices import announce
 
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw"}
@@ -49,6 +50,14 @@ class Photo:
         box, shown = self.box or np.s_[:, :], np.zeros(self.pixels.shape[:2], np.uint8)
         shown[box] = 1 if self.opaque is None else self.opaque[box]
         return cv2.resize(shown, size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+
+    def centred_camera(self, focal: float) -> Camera:
+        """From a focal length in shorter sides of the picture, as it is shown and without its bars."""
+        rows, columns = self.box or (slice(0, self.pixels.shape[0]), slice(0, self.pixels.shape[1]))
+        left, right = (end * self.size[0] / self.pixels.shape[1] for end in (columns.start, columns.stop))
+        top, bottom = (end * self.size[1] / self.pixels.shape[0] for end in (rows.start, rows.stop))
+        focal_px = focal * min((right - left) * self.pixel_aspect, bottom - top)
+        return Camera(focal_px / self.pixel_aspect, focal_px, (left + right - 1) / 2, (top + bottom - 1) / 2)
 
     def check_pinhole(self) -> None:
         if self.projection:

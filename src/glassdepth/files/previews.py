@@ -24,6 +24,15 @@ def colourise(values: np.ndarray, limits: tuple[float, float] | None = None) -> 
     return cv2.applyColorMap(np.rint(levels).astype(np.uint8), _COLOURS)
 
 
+def normals_picture(normals: np.ndarray) -> np.ndarray:
+    """As editors take them: red is right, green is up and blue is toward the viewer."""
+    return (
+        cv2.transform(normals, np.column_stack([np.diag([127.5, -127.5, -127.5]), [128] * 3]))
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
+
+
 def tint(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The photo with cyan over a mask or a map of probabilities."""
     share = 0.6 * mask[..., None]

@@ -14,6 +14,7 @@ KnownDistance = tuple[float, float, float]
 
 # On held-out renders, points that span less of the map's range than this give twice the error and more.
 _LEAST_SPREAD = 0.1
+_SLIP = 4
 _STATE_IT = "if it is right, say so with --unit m"
 
 
@@ -56,18 +57,35 @@ def _check_slips(values: np.ndarray, known: Sequence[KnownDistance], depths_m: n
         )
 
 
-def fit_distances(
-    disparity: np.ndarray, limits: tuple[float, float], known: Sequence[KnownDistance], scene: np.ndarray | None
-) -> tuple[float, float]:
-    """The scale and shift that give inverse metres. `limits` is the disparity's range."""
-    height, width = disparity.shape
+def _check_points(known: Sequence[KnownDistance], shape: tuple[int, ...], scene: np.ndarray | None) -> None:
+    height, width = shape
     for x, y, depth_m in known:
         if not (0 <= x < width and 0 <= y < height):
             raise GlassdepthError(f"the known point ({x:g}, {y:g}) is outside the {width}×{height} photo")
         if scene is not None and not scene[int(y), int(x)]:
-            raise GlassdepthError(f"the known point ({x:g}, {y:g}) is on a bar or a transparent part of the photo")
+            raise GlassdepthError(f"the known point ({x:g}, {y:g}) is on the sky, a bar or a transparent part")
         if not 0 < depth_m < np.inf:
             raise GlassdepthError(f"the distance at ({x:g}, {y:g}) must be above 0 m, not {depth_m:g}")
+
+
+def fit_one_distance(disparity: np.ndarray, known: KnownDistance, scene: np.ndarray | None, is_doubted: bool) -> float:
+    """The scale that corrects a disparity which is in estimated inverse metres already."""
+    _check_points([known], disparity.shape, scene)
+    x, y, depth_m = known
+    estimate_m = 1 / max(float(disparity[int(y), int(x)]), 1e-6)
+    if is_doubted and not 1 / _SLIP < estimate_m / depth_m < _SLIP:
+        raise GlassdepthError(
+            f"({x:g}, {y:g}) looks {estimate_m:.2g} m away, not {depth_m:g}: is a decimal point misplaced? "
+            + _STATE_IT.capitalize()
+        )
+    return estimate_m / depth_m
+
+
+def fit_distances(
+    disparity: np.ndarray, limits: tuple[float, float], known: Sequence[KnownDistance], scene: np.ndarray | None
+) -> tuple[float, float]:
+    """The scale and shift that give inverse metres. `limits` is the disparity's range."""
+    _check_points(known, disparity.shape, scene)
     depths_m = np.array([depth_m for _, _, depth_m in known])
     if len(known) < 2 or depths_m.max() < 1.1 * depths_m.min():
         raise GlassdepthError("scale and shift need at least two known distances that differ by 10% or more")

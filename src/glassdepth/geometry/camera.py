@@ -23,6 +23,10 @@ class Camera:
         focal_px = float(width / 2 / np.tan(np.radians(horizontal_deg) / 2))
         return cls(focal_px, focal_px * pixel_aspect, (width - 1) / 2, (height - 1) / 2)
 
+    def field_of_view(self, width: int) -> float:
+        """Horizontal, in degrees."""
+        return float(np.degrees(2 * np.arctan(width / 2 / self.fx)))
+
     def rays(self, width: int, height: int) -> np.ndarray:
         """H×W×3 directions with z = 1, so that a pixel's point is its ray times its depth."""
         x, y = np.meshgrid((np.arange(width) - self.cx) / self.fx, (np.arange(height) - self.cy) / self.fy)

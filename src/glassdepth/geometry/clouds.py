@@ -16,14 +16,31 @@ class PointCloud:
     """N×3 float32, with x right, y down and z forward."""
     colours: np.ndarray
     """N×3 uint8."""
+    normals: np.ndarray | None = None
+    """N×3 float32 unit vectors."""
 
 
-def point_cloud(depth_m: np.ndarray, pixels: np.ndarray, camera: Camera) -> PointCloud:
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None].clip(1e-12)
+
+
+def streaks(depth_m: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """Which steps to the pixel below, and to the one on the right, are too steep to be a surface."""
+    log_depth = np.log(np.where(depth_m > 0, depth_m, np.nan))
+    down, across = (
+        np.abs(np.diff(log_depth, axis=axis)) * focal_px > 1 / np.tan(np.radians(_GRAZING_DEG))
+        for axis, focal_px in enumerate((camera.fy, camera.fx))
+    )
+    return down, across
+
+
+def point_cloud(
+    depth_m: np.ndarray, pixels: np.ndarray, camera: Camera, normals: np.ndarray | None = None
+) -> PointCloud:
     """One point for each pixel of known depth that is not on a streak."""
     keep = depth_m > 0
-    log_depth = np.log(np.where(keep, depth_m, np.nan))
-    for axis, focal_px in enumerate((camera.fy, camera.fx)):
-        steep = np.abs(np.diff(log_depth, axis=axis)) * focal_px > 1 / np.tan(np.radians(_GRAZING_DEG))
+    for axis, steep in enumerate(streaks(depth_m, camera)):
         before, after = (np.insert(steep, index, False, axis) for index in (0, steep.shape[axis]))
         keep &= ~before & ~after
-    return PointCloud(camera.rays(depth_m.shape[1], depth_m.shape[0])[keep] * depth_m[keep, None], pixels[keep])
+    points_m = camera.rays(depth_m.shape[1], depth_m.shape[0])[keep] * depth_m[keep, None]
+    return PointCloud(points_m, pixels[keep], None if normals is None else unit_vectors(normals[keep]))

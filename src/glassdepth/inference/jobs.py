@@ -18,14 +18,14 @@ from glassdepth.files.units import Unit, metres_per_count
 from glassdepth.files.video_reading import VIDEO_SUFFIXES, is_video
 from glassdepth.geometry.anchoring import KnownDistance
 from glassdepth.inference.fusion import fuse
-from glassdepth.inference.outputs import CLOUD_FORMATS, CameraChoice, save_prediction, save_repair
+from glassdepth.inference.outputs import HEAD_FORMATS, SHAPE_FORMATS, CameraChoice, save_prediction, save_repair
 from glassdepth.inference.overlap import overlapped
 from glassdepth.inference.prediction import NEEDS_METRES
 from glassdepth.inference.predictor import Predictor
 from glassdepth.inference.video import save_video
 from glassdepth.notices import announce, track
 
-_OF_THE_PHOTO_ALONE = (".mask.png", ".preview.jpg")
+_OF_THE_PHOTO_ALONE = (".mask.png", ".preview.jpg", ".mirror.png", ".normals.png", ".normals.npy", ".confidence.png")
 _UNAFFECTED = {"metres": _OF_THE_PHOTO_ALONE, "camera": _OF_THE_PHOTO_ALONE}
 
 
@@ -106,10 +106,11 @@ def _outcomes(predictor: Predictor, work: Callable[[Job], Outcome], jobs: Sequen
 
 
 def _check_formats(predictor: Predictor, formats: frozenset[str]) -> None:
-    if formats == {"mask"} and not predictor.gives_mask:
-        raise GlassdepthError(f"{predictor.source.name}: gives no mask of glass and mirrors")
-    if "mask" in formats and not predictor.gives_mask:
-        announce(f"{predictor.source.name} gives no mask of glass and mirrors, so none is written")
+    lacking = formats & HEAD_FORMATS - predictor.heads
+    if lacking and lacking == formats:
+        raise GlassdepthError(f"{predictor.source.name}: gives no {min(lacking)} output")
+    for name in sorted(lacking):
+        announce(f"{predictor.source.name} gives no {name} output, so none is written")
 
 
 def predict_files(
@@ -118,8 +119,8 @@ def predict_files(
     """The model is loaded only once the inputs have been found. A bracket takes its first shot's name."""
     jobs = plan_jobs(inputs, to.out, PHOTO_SUFFIXES if bracket else PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     predictor, shots = load(), [job.source for job in jobs] if bracket else []
-    if to.formats & CLOUD_FORMATS and not anchors and not predictor.gives_metres:
-        raise GlassdepthError(f"a point cloud {NEEDS_METRES}")
+    if to.formats & SHAPE_FORMATS and not anchors and not predictor.gives_metres:
+        raise GlassdepthError(f"a point cloud or a mesh {NEEDS_METRES}")
     _check_formats(predictor, to.formats)
 
     def save(job: Job) -> None:
@@ -127,10 +128,10 @@ def predict_files(
             if anchors:
                 raise GlassdepthError("known distances hold for one view, so they cannot anchor a video")
             return save_video(job, predictor, to.formats, to.camera)
-        prediction = predictor.predict(shots or job.source)
+        prediction = to.camera.applied(predictor.predict(shots or job.source))
         if anchors:
             prediction = prediction.anchored(anchors.known, near_m=anchors.near, far_m=anchors.far, unit=anchors.unit)
-        return save_prediction(job, prediction, to.formats, to.camera)
+        return save_prediction(job, prediction, to.formats)
 
     def work(job: Job) -> Outcome:
         contents = [content_digest(path) for path in shots or [job.source]]
@@ -151,6 +152,8 @@ def _files_for(given: Path, photos: Path, fits: Callable[[Path], bool]) -> list[
 def repair_files(photos: Path, sensor: Sensor, load: Callable[[], Predictor], to: Destination) -> Iterator[Outcome]:
     if photos.is_dir() and not all(path.is_dir() for path in (sensor.depth, sensor.mask) if path):
         raise GlassdepthError("a folder of photos needs folders for --depth and --mask too")
+    if wanted := to.formats & {"behind", "confidence"}:
+        raise GlassdepthError(f"{min(wanted)} is an output of predict, not of repair")
     unit = to.camera.stated.depth_scale if to.camera.stated and sensor.unit is None else sensor.unit
     scale = unit and metres_per_count(unit)
     depths = _files_for(sensor.depth, photos, may_be_depth)
@@ -162,16 +165,16 @@ def repair_files(photos: Path, sensor: Sensor, load: Callable[[], Predictor], to
         else []
     )
     jobs, predictor = plan_jobs([photos], to.out, PHOTO_SUFFIXES, [*depths, *masks, *labels]), load()
+    _check_formats(predictor, to.formats - {"mask"})
     depth_of, mask_of = (_finder(given, files) for given, files in ((sensor.depth, depths), (sensor.mask, masks)))
 
     def work(job: Job) -> Outcome:
         depth, mask = depth_of(job), mask_of(job)
 
         def save(staged: Job) -> str:
-            prediction, known = predictor.predict(job.source), read_mask(mask) if mask else None
-            camera = to.camera.for_photo(prediction.photo)
-            repair = predictor.repair(prediction, depth, unit=unit, mask=known, camera=camera, trusted=sensor.trusted)
-            save_repair(staged, prediction, repair, to.formats, camera, known)
+            prediction, known = to.camera.applied(predictor.predict(job.source)), read_mask(mask) if mask else None
+            repair = predictor.repair(prediction, depth, unit=unit, mask=known, trusted=sensor.trusted)
+            save_repair(staged, prediction, repair, to.formats, known)
             return (
                 f"{job.name}: replaced {repair.replaced.mean():.1%} of the pixels; fit residual {repair.residual:.1%}"
             )

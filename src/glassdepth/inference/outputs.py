@@ -1,6 +1,6 @@
 """The files that a prediction or a repair is saved as."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -12,17 +12,22 @@ from glassdepth.choices import Format
 from glassdepth.errors import GlassdepthError
 from glassdepth.files import maps
 from glassdepth.files.atomic import write_json
-from glassdepth.files.cameras import StatedCamera, read_camera
-from glassdepth.files.clouds import write_cloud
+from glassdepth.files.cameras import StatedCamera, read_camera, write_camera
+from glassdepth.files.clouds import write_cloud, write_mesh
 from glassdepth.files.discovery import Job
 from glassdepth.files.photos import Photo
-from glassdepth.files.previews import colourise
+from glassdepth.files.previews import colourise, normals_picture
 from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.camera import Camera
+from glassdepth.geometry.clouds import PointCloud
+from glassdepth.geometry.meshes import Mesh
 from glassdepth.geometry.repair import Repair
-from glassdepth.inference.prediction import Prediction, cloud_of
+from glassdepth.inference.prediction import Prediction, Share
+from glassdepth.inference.shapes import cloud_of, mesh_of
 
-CLOUD_FORMATS = {"ply", "glb"}
+SHAPE_FORMATS = {"ply", "glb", "mesh"}
+HEAD_FORMATS = {"mask", "mirror", "normals", "behind", "confidence"}
+"""Each needs the head of its name."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,10 @@ class CameraChoice:
             )
         return camera
 
+    def applied(self, prediction: Prediction) -> Prediction:
+        camera = self.for_photo(prediction.photo)
+        return prediction if camera is None else prediction.with_camera(camera)
+
 
 def parse_formats(given: Sequence[str]) -> frozenset[str]:
     """Names may be repeated options, separated by commas, or both."""
@@ -62,42 +71,65 @@ def parse_formats(given: Sequence[str]) -> frozenset[str]:
     return frozenset(formats)
 
 
-def _save_depth(job: Job, photo: Photo, depth_m: np.ndarray, formats: Collection[str], camera: Camera | None) -> None:
+def _save_depth(job: Job, depth_m: np.ndarray, formats: Collection[str]) -> None:
     if "npy" in formats:
         maps.write_npy(job.output(".depth.npy"), depth_m)
     if "png16" in formats:
         maps.write_depth_png(job.output(".depth.png"), depth_m)
     if "exr" in formats:
         maps.write_exr(job.output(".depth.exr"), depth_m, "depth_m")
-    if wanted := CLOUD_FORMATS.intersection(formats):
-        cloud = cloud_of(photo, depth_m, camera)
+
+
+def _save_shapes(job: Job, cloud: Callable[[], PointCloud], mesh: Callable[[], Mesh], formats: Collection[str]) -> None:
+    if wanted := {"ply", "glb"}.intersection(formats):
+        points = cloud()
         for name in wanted:
-            write_cloud(job.output(f".{name}"), cloud)
+            write_cloud(job.output(f".{name}"), points)
+    if "mesh" in formats:
+        write_mesh(job.output(".mesh.glb"), mesh())
 
 
-def save_prediction(job: Job, prediction: Prediction, formats: Collection[str], camera: CameraChoice) -> None:
-    """No `formats` means disparity, mask and preview, and depth too if the prediction is metric."""
-    formats, photo = (
-        formats or {"npy", "mask", "preview", *(["png16"] if prediction.is_metric else [])},
-        prediction.photo,
-    )
-    pinhole = camera.for_photo(photo)
-    # The pictures come first: they are let go again, whereas the prediction keeps its large maps.
-    if "mask" in formats and prediction.coarse_mask is not None:
-        maps.write_picture(job.output(".mask.png"), np.asarray(prediction.mask_levels()), photo.pixel_aspect)
-    if "preview" in formats:
-        maps.write_picture(job.output(".preview.jpg"), prediction.preview(), photo.pixel_aspect)
+def _save_heads(job: Job, prediction: Prediction, formats: Collection[str]) -> None:
+    aspect = prediction.photo.pixel_aspect
+    for name in get_args(Share):
+        if name in formats and (levels := prediction.levels(name)) is not None:
+            maps.write_picture(job.output(f".{name}.png"), levels, aspect)
+    if "normals" in formats and prediction.normals is not None:
+        maps.write_npy(job.output(".normals.npy"), prediction.normals)
+        maps.write_picture(job.output(".normals.png"), normals_picture(prediction.normals), aspect)
+    if "behind" in formats and prediction.behind_m is not None:
+        maps.write_npy(job.output(".behind.npy"), prediction.behind_m)
+
+
+def save_disparity(
+    job: Job, prediction: Prediction, formats: Collection[str], limits: tuple[float, float] | None = None
+) -> None:
+    """`limits` is the range of a PNG. That and EXR hold only depth once the metres are more than our estimate."""
     if "npy" in formats:
         maps.write_npy(job.output(".disparity.npy"), prediction.disparity)
-    if not set(formats) - {"mask", "preview"}:
-        return
-    if prediction.depth_m is not None:
-        _save_depth(job, photo, prediction.depth_m, formats, pinhole)
+    if prediction.is_metric and not prediction.scales_with_focal:
         return
     if "png16" in formats:
-        maps.write_disparity_png(job.output(".disparity.png"), prediction.disparity)
+        maps.write_disparity_png(job.output(".disparity.png"), prediction.disparity, limits)
     if "exr" in formats:
         maps.write_exr(job.output(".disparity.exr"), prediction.disparity, "disparity")
+
+
+def save_prediction(job: Job, prediction: Prediction, formats: Collection[str], disparity_png: bool = True) -> None:
+    """No `formats` means arrays, mask and preview. A depth PNG would pass for a sensor's, so an estimate gets none."""
+    is_measured = prediction.is_metric and not prediction.scales_with_focal
+    formats, photo = set(formats or {"npy", "mask", "preview", *(["png16"] if is_measured else [])}), prediction.photo
+    # The pictures come first: they are let go again, whereas the prediction keeps its large maps.
+    if "preview" in formats:
+        maps.write_picture(job.output(".preview.jpg"), prediction.preview(), photo.pixel_aspect)
+    _save_heads(job, prediction, formats)
+    _save_shapes(job, prediction.point_cloud, prediction.mesh, formats)
+    save_disparity(job, prediction, formats if disparity_png else formats - {"png16"})
+    if formats & {"npy", "png16", "exr"} and prediction.depth_m is not None:
+        _save_depth(job, prediction.depth_m, formats)
+    if prediction.is_metric and formats & {"npy", "png16", "exr", "behind", *SHAPE_FORMATS}:
+        sources = {"focal_source": prediction.focal_source, "scale_source": prediction.scale_source}
+        write_camera(job.output(".camera.json"), prediction.camera, photo.size, **sources)
 
 
 def save_repair(
@@ -105,17 +137,23 @@ def save_repair(
     prediction: Prediction,
     repair: Repair,
     formats: Collection[str] = (),
-    camera: Camera | None = None,
     given_mask: np.ndarray | None = None,
 ) -> None:
     """No `formats` means a millimetre PNG. The replaced pixels and the fit's residual are always written."""
-    photo = prediction.photo
-    _save_depth(job, photo, repair.depth_m, formats or {"png16"}, camera)
+    photo, depth_m = prediction.photo, repair.depth_m
+    _save_depth(job, depth_m, formats or {"png16"})
+    _save_shapes(
+        job,
+        lambda: cloud_of(photo, depth_m, prediction.pinhole()),
+        lambda: mesh_of(photo, depth_m, prediction.pinhole()),
+        formats,
+    )
     if "preview" in formats:
-        maps.write_picture(job.output(".preview.jpg"), colourise(invert(repair.depth_m)), photo.pixel_aspect)
-    if "mask" in formats:
-        levels = prediction.mask_levels() if given_mask is None else cv2.resize(given_mask * np.uint8(255), photo.size)
-        maps.write_picture(job.output(".mask.png"), np.asarray(levels), photo.pixel_aspect)
+        maps.write_picture(job.output(".preview.jpg"), colourise(invert(depth_m)), photo.pixel_aspect)
+    _save_heads(job, prediction, formats if given_mask is None else set(formats) - {"mask"})
+    if "mask" in formats and given_mask is not None:
+        levels = cv2.resize(given_mask * np.uint8(255), photo.size)
+        maps.write_picture(job.output(".mask.png"), levels, photo.pixel_aspect)
     maps.write_picture(job.output(".replaced.png"), repair.replaced.astype(np.uint8) * 255)
     write_json(
         job.output(".repair.json"),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -10,63 +10,147 @@ import numpy as np
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.arrays import is_tensor
 from glassdepth.files.cameras import CameraSource, read_camera
-from glassdepth.files.maps import resize_map
 from glassdepth.files.photos import Photo
 from glassdepth.files.previews import colourise, display_range
 from glassdepth.files.units import Unit, metres_per_count
 from glassdepth.geometry.alignment import invert
-from glassdepth.geometry.anchoring import check_metres, fit_distances, fit_range
-from glassdepth.geometry.camera import Camera, scaled_size
-from glassdepth.geometry.clouds import PointCloud, point_cloud
+from glassdepth.geometry.anchoring import check_metres, fit_distances, fit_one_distance, fit_range
+from glassdepth.geometry.camera import Camera
+from glassdepth.geometry.clouds import PointCloud, unit_vectors
+from glassdepth.geometry.meshes import Mesh
+from glassdepth.inference.shapes import CLOUD_PIXELS, MESH_PIXELS, cloud_of, mesh_of, size_within
 from glassdepth.network.preprocessing import Preprocessing
+from glassdepth.network.spec import Outputs
 from glassdepth.notices import announce
 
 NEEDS_METRES = "needs metres, and relative disparity has no scale or shift: give --near and --far, or --distances"
-_CLOUD_PIXELS = 2_000_000
+
+FocalSource = Literal["given", "exif", "estimated", "assumed"]
+Share = Literal["mask", "mirror", "confidence"]
+ScaleSource = Literal["estimated", "distances"]
+
+
+def probability(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 @dataclass(frozen=True)
 class Prediction:
     """Maps are H×W float32 at the upright photo's size, and 0 wherever the photo shows no scene.
 
-    Each is enlarged from the network's when it is first read.
+    Each is enlarged from the network's when it is first read, and is None if the model does not give it.
     """
 
     photo: Photo = field(repr=False)
     coarse_disparity: np.ndarray = field(repr=False)
     coarse_mask: np.ndarray | None = field(repr=False)
     preprocessing: Preprocessing = field(repr=False)
-    is_metric: bool = False
+    camera: Camera
+    """In the photo's pixels."""
+    focal_source: FocalSource = "assumed"
+    scale_source: ScaleSource | None = None
+    """None for relative disparity."""
+    further: Outputs[np.ndarray] = field(default_factory=Outputs, repr=False)
+    """What else the network gave."""
 
-    def _scene_only(self, values: np.ndarray) -> np.ndarray:
-        if (scene := self.photo.scene((values.shape[1], values.shape[0]))) is not None:
-            values[~scene] = 0
+    @property
+    def is_metric(self) -> bool:
+        return self.scale_source is not None
+
+    @property
+    def scales_with_focal(self) -> bool:
+        """Whether the metres are our estimate, which is in proportion to the focal length."""
+        return self.scale_source == "estimated" and self.further.focal is not None
+
+    def solid(self, size: tuple[int, int]) -> np.ndarray | None:
+        """Which pixels show scene that is not sky, at (width, height). None if all do."""
+        scene, sky = self.photo.scene(size), self.further.sky_logits
+        if sky is None or sky.max() <= 0:
+            return scene
+        return (cv2.resize(sky, size) <= 0) & (True if scene is None else scene)
+
+    def _blanked(self, values: np.ndarray, sky_too: bool = True) -> np.ndarray:
+        size = values.shape[1], values.shape[0]
+        if (kept := self.solid(size) if sky_too else self.photo.scene(size)) is not None:
+            values[~kept] = 0
         return values
+
+    def _disparity_at(self, size: tuple[int, int]) -> np.ndarray:
+        return self._blanked(self.preprocessing.restore(self.coarse_disparity, size))
 
     @cached_property
     def disparity(self) -> np.ndarray:
         """Inverse depth of the first surface, up to an unknown scale and shift unless `is_metric`. Larger is nearer."""
-        return self._scene_only(self.preprocessing.restore(self.coarse_disparity, self.photo.size))
-
-    @cached_property
-    def tom_mask(self) -> np.ndarray | None:
-        """The probability of glass or mirror, or None if the model gives none."""
-        return None if self.coarse_mask is None else self._scene_only(cv2.resize(self.coarse_mask, self.photo.size))
+        return self._disparity_at(self.photo.size)
 
     @cached_property
     def depth_m(self) -> np.ndarray | None:
         """Metres along the optical axis, with 0 for unknown or infinitely far. None unless `is_metric`."""
         return invert(self.disparity) if self.is_metric else None
 
-    def _display_range(self) -> tuple[float, float]:
-        return display_range(self.coarse_disparity, self.photo.scene(self.coarse_disparity.shape[::-1]))
+    def coarse_shares(self, name: Share) -> np.ndarray | None:
+        """One of the probabilities, at the network's size."""
+        logits = self.further.named().get(f"{name}_logits")
+        if name == "mask" or logits is None:
+            return self.coarse_mask if name == "mask" else None
+        return probability(logits) * (self.coarse_mask if name == "mirror" and self.coarse_mask is not None else 1)
+
+    def _enlarged(self, shares: np.ndarray | None) -> np.ndarray | None:
+        return None if shares is None else self._blanked(cv2.resize(shares, self.photo.size), sky_too=False)
+
+    def levels(self, name: Share) -> np.ndarray | None:
+        """One of the probabilities as 0–255, for a quarter of the memory."""
+        shares = self.coarse_shares(name)
+        return self._enlarged(None if shares is None else np.rint(shares * 255).astype(np.uint8))
+
+    @cached_property
+    def tom_mask(self) -> np.ndarray | None:
+        """The probability of glass or mirror."""
+        return self._enlarged(self.coarse_mask)
+
+    @cached_property
+    def mirror_mask(self) -> np.ndarray | None:
+        """The probability of mirror alone."""
+        return self._enlarged(self.coarse_shares("mirror"))
+
+    @cached_property
+    def confidence(self) -> np.ndarray | None:
+        """The probability that depth is within 10% of the truth, once the scale of the whole is right."""
+        return self._enlarged(self.coarse_shares("confidence"))
+
+    @cached_property
+    def normals(self) -> np.ndarray | None:
+        """H×W×3 unit vectors with x right, y down and z forward; zero for sky."""
+        coarse = self._coarse_normals()
+        return None if coarse is None else self._blanked(unit_vectors(cv2.resize(coarse, self.photo.size)))
+
+    def _coarse_normals(self) -> np.ndarray | None:
+        return None if self.further.normals is None else np.dstack(list(self.further.normals))
+
+    @cached_property
+    def behind_m(self) -> np.ndarray | None:
+        """Metres to what is seen through or in the surface, along the folded path. Equal to `depth_m` elsewhere."""
+        log_ratio = self.further.behind_log_ratio
+        if log_ratio is None or self.depth_m is None or self.tom_mask is None:
+            return None
+        return self.depth_m * np.where(self.tom_mask > 0.5, cv2.resize(np.exp(log_ratio.clip(0)), self.photo.size), 1)
+
+    def display_range(self) -> tuple[float, float]:
+        return display_range(self.coarse_disparity, self.solid(self.coarse_disparity.shape[::-1]))
+
+    def with_camera(self, camera: CameraSource, source: FocalSource = "given") -> "Prediction":
+        """A copy for this camera. Estimated metres change with its focal length."""
+        pinhole = read_camera(camera).for_photo(self.photo.size)
+        shrink = (self.camera.fx * self.camera.fy / pinhole.fx / pinhole.fy) ** 0.5 if self.scales_with_focal else 1
+        return replace(self, coarse_disparity=self.coarse_disparity * shrink, camera=pinhole, focal_source=source)
 
     def anchored(
         self, distances: Any = (), *, near_m: float | None = None, far_m: float | None = None, unit: Unit | None = None
     ) -> "Prediction":
         """A metric copy, from (x, y, metres) points or the distances of the nearest and farthest 1% of the view.
 
-        Distances that look like another unit's are refused, unless `unit` says what they are.
+        One point is enough if this is metric already. Distances that look like another unit's are refused, unless
+        `unit` says what they are.
         """
         self.photo.check_pinhole()
         try:
@@ -83,46 +167,41 @@ class Prediction:
         if unit is None:
             check_metres([*span, *known[:, 2]], are_points=not len(span))
         factor = metres_per_count(unit or "m")
+        points = (known * (1, 1, factor)).tolist()
         if len(span):
-            scale, shift = fit_range(*self._display_range(), *(span * factor).tolist())
+            scale, shift = fit_range(*self.display_range(), *(span * factor).tolist())
+        elif len(points) == 1 and self.is_metric:
+            scale, shift = fit_one_distance(self.disparity, points[0], self.solid(self.photo.size), unit is None), 0.0
         else:
-            scene = self.photo.scene(self.photo.size)
-            scale, shift = fit_distances(
-                self.disparity, self._display_range(), (known * (1, 1, factor)).tolist(), scene
-            )
-        return replace(self, coarse_disparity=(scale * self.coarse_disparity + shift).clip(0), is_metric=True)
+            scale, shift = fit_distances(self.disparity, self.display_range(), points, self.solid(self.photo.size))
+        return replace(self, coarse_disparity=(scale * self.coarse_disparity + shift).clip(0), scale_source="distances")
 
     def preview(self, limits: tuple[float, float] | None = None) -> np.ndarray:
         """H×W×3 uint8, with near things bright."""
-        colours = colourise(self.coarse_disparity, limits or self._display_range())
-        return self._scene_only(cv2.resize(colours, self.photo.size))
+        colours = colourise(self.coarse_disparity, limits or self.display_range())
+        return self._blanked(cv2.resize(colours, self.photo.size))
 
-    def mask_levels(self) -> np.ndarray | None:
-        """`tom_mask` as 0–255, for a quarter of the memory."""
-        if self.coarse_mask is None:
-            return None
-        return self._scene_only(cv2.resize(np.rint(self.coarse_mask * 255).astype(np.uint8), self.photo.size))
+    def pinhole(self) -> Camera:
+        """`camera`, for a use that depends on it."""
+        self.photo.check_pinhole()
+        if self.focal_source == "assumed":
+            announce("No camera was given and the photo names no focal length; assuming a 28 mm equivalent lens")
+        return self.camera
+
+    def _depth_for(self, shape: str, pixels: int) -> np.ndarray:
+        self.photo.check_pinhole()
+        if not self.is_metric:
+            raise GlassdepthError(f"a {shape} {NEEDS_METRES} (in Python, call anchored())")
+        return invert(self._disparity_at(size_within(self.photo.size, pixels)))
 
     def point_cloud(self, camera: CameraSource | None = None) -> PointCloud:
-        if self.depth_m is None:
-            raise GlassdepthError(f"a point cloud {NEEDS_METRES} (in Python, call anchored())")
-        return cloud_of(self.photo, self.depth_m, camera)
+        """At most two million points."""
+        if camera is not None:
+            return self.with_camera(camera).point_cloud()
+        return cloud_of(
+            self.photo, self._depth_for("point cloud", CLOUD_PIXELS), self.pinhole(), self._coarse_normals()
+        )
 
-
-def camera_of(photo: Photo, camera: CameraSource | None) -> Camera:
-    """In the photo's pixels: the one given, else from the photo's focal length, else a typical one."""
-    photo.check_pinhole()
-    if camera is None:
-        return Camera.assumed(*photo.size, photo.focal_35mm, photo.pixel_aspect)
-    return read_camera(camera).for_photo(photo.size)
-
-
-def cloud_of(photo: Photo, depth_m: np.ndarray, camera: CameraSource | None) -> PointCloud:
-    """A cloud of at most two million points."""
-    pinhole = camera_of(photo, camera)
-    if camera is None and photo.focal_35mm is None:
-        announce("No camera was given and the photo names no focal length; assuming a 28 mm equivalent lens")
-    shrink = min(1, (_CLOUD_PIXELS / depth_m.size) ** 0.5)
-    size = scaled_size((depth_m.shape[1], depth_m.shape[0]), shrink)
-    pixels = cv2.resize(photo.pixels, size, interpolation=cv2.INTER_AREA)
-    return point_cloud(resize_map(depth_m, size, nearest=True), pixels, pinhole.scaled(size[0] / photo.size[0]))
+    def mesh(self) -> Mesh:
+        """Textured with the photo, and cut at depth edges."""
+        return mesh_of(self.photo, self._depth_for("mesh", MESH_PIXELS), self.pinhole())

@@ -28,7 +28,7 @@ from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.repair import Repair, mend, repair_depth
 from glassdepth.inference.fusion import fuse
 from glassdepth.inference.overlap import R, T, overlapped
-from glassdepth.inference.prediction import Prediction, camera_of
+from glassdepth.inference.prediction import Prediction, probability
 from glassdepth.network.spec import Outputs
 from glassdepth.notices import announce
 
@@ -51,11 +51,13 @@ class Predictor:
 
     @property
     def gives_metres(self) -> bool:
-        return (self.base or self).source.spec.quantity == "depth"
+        return (self.base or self).source.spec.gives_metres
 
     @property
-    def gives_mask(self) -> bool:
-        return "mask" in self.source.spec.heads
+    def heads(self) -> set[str]:
+        """The further outputs that predictions hold. Mending keeps only the mask."""
+        own = set(self.source.spec.heads)
+        return own & {"mask"} | self.base.heads if self.base else own
 
     def identity(self) -> str:
         """Changes whenever the results may."""
@@ -91,22 +93,44 @@ class Predictor:
         outputs = self._engine(cv2.resize(photo.pixels[rows, columns], shown), shown)
         bars = (rows.start, height - rows.stop), (columns.start, width - columns.stop)
         restore = self.source.spec.preprocessing.restore
-        return outputs.map(lambda values: np.pad(restore(values, size), bars, "edge")) if photo.box else outputs
 
-    def predict(self, source: Source) -> Prediction:
-        """For a path, a PIL image, or an RGB array or tensor. A list of them is a bracket: exposures of one view."""
+        def barred(values: np.ndarray) -> np.ndarray:
+            if values.ndim == 2:
+                return np.pad(restore(values, size), bars, "edge")
+            return np.stack([*map(barred, values)]) if values.ndim else values
+
+        return outputs.map(barred) if photo.box else outputs
+
+    def _prediction(self, photo: Photo, outputs: Outputs[np.ndarray]) -> Prediction:
+        mask = None if outputs.tom_logits is None else probability(outputs.tom_logits)
+        camera, steps = Camera.assumed(*photo.size, None, photo.pixel_aspect), self.source.spec.preprocessing
+        further = replace(outputs, disparity=None, depth_m=None, tom_logits=None)
+        if outputs.depth_m is None or photo.projection:
+            return Prediction(photo, outputs.named()["disparity"], mask, steps, camera)
+        if outputs.focal is None:
+            return Prediction(photo, invert(outputs.depth_m), mask, steps, camera, scale_source="estimated")
+        camera = photo.centred_camera(float(outputs.focal))
+        return Prediction(photo, invert(outputs.depth_m), mask, steps, camera, "estimated", "estimated", further)
+
+    def predict(self, source: Source, *, camera: CameraSource | None = None) -> Prediction:
+        """For a path, a PIL image, or an RGB array or tensor. A list of them is a bracket: exposures of one view.
+
+        `camera` is in the photo's pixels. Without one, the photo's focal length is taken, or else the model's estimate.
+        """
         photo = self.read(source)
-        if self.gives_metres:
+        if (self.base or self).source.spec.quantity == "depth":
             photo.check_pinhole()
         elif kind := photo.projection:
             self._announce_once(kind, lambda: f"The model knows only pinhole views, so {kind} ones come out bent")
         outputs = self._outputs(photo)
         if not all(np.isfinite(values).all() for values in outputs.named().values()):
             raise GlassdepthError(f"{self.source.name}: the model's output is not finite; its weights may be damaged")
-        disparity = outputs.named()["disparity"] if outputs.depth_m is None else invert(outputs.depth_m)
-        mask = None if outputs.tom_logits is None else 0.5 + 0.5 * np.tanh(outputs.tom_logits / 2)
-        own = Prediction(photo, disparity, mask, self.source.spec.preprocessing, outputs.depth_m is not None)
-        return self._mend_base(self.base.predict(photo), own) if self.base else own
+        result = self._prediction(photo, outputs)
+        if self.base:
+            result = self._mend_base(self.base.predict(photo), result)
+        if camera is None and photo.focal_35mm:
+            return result.with_camera(Camera.assumed(*photo.size, photo.focal_35mm, photo.pixel_aspect), "exif")
+        return result if camera is None else result.with_camera(camera)
 
     def warm_up(self, width: int, height: int) -> None:
         """Prepare for single photos of this size, as from a live camera. On CUDA it compiles, for up to a minute."""
@@ -160,13 +184,14 @@ class Predictor:
                 check_same_view(name, values.shape, picture.size)
         if assumed := sensor.assumed_unit:
             self._announce_once(assumed, lambda: assumption(assumed, sensor.metres))
-        pinhole = camera_of(picture, stated).scaled(size[0] / picture.size[0])
+        picture.check_pinhole()
         prediction = photo if isinstance(photo, Prediction) else self.predict(picture)
-        probability = self._mask_of(prediction) if given_mask is None else given_mask.astype(np.float32)
+        pinhole = (stated.for_photo(picture.size) if stated else prediction.camera).scaled(size[0] / picture.size[0])
+        chance = self._mask_of(prediction) if given_mask is None else given_mask.astype(np.float32)
         scene = picture.scene(size)
         if scene is None:
-            return repair_depth(sensor.metres, prediction.coarse_disparity, probability, pinhole, trusted)
-        inner = repair_depth(sensor.metres * scene, prediction.coarse_disparity, probability, pinhole, trusted)
+            return repair_depth(sensor.metres, prediction.coarse_disparity, chance, pinhole, trusted)
+        inner = repair_depth(sensor.metres * scene, prediction.coarse_disparity, chance, pinhole, trusted)
         # A sensor may see more than the colour camera, so its readings under bars stay. What is cut out is gone.
         outer_m = sensor.metres * (picture.opaque is None)
         depth_m = np.where(scene, inner.depth_m, outer_m)

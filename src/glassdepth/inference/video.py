@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain, groupby, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -14,18 +15,18 @@ from glassdepth.errors import GlassdepthError, naming_errors
 from glassdepth.files.arrays import is_path
 from glassdepth.files.atomic import write_json
 from glassdepth.files.discovery import Job
-from glassdepth.files.maps import write_disparity_png
 from glassdepth.files.photos import Photo
-from glassdepth.files.previews import display_range
 from glassdepth.files.video_reading import Timing, read_video
 from glassdepth.files.video_writing import write_video
-from glassdepth.inference.outputs import CameraChoice, save_prediction
+from glassdepth.inference.outputs import CameraChoice, save_disparity, save_prediction
 from glassdepth.inference.prediction import Prediction
 from glassdepth.inference.predictor import Predictor
 from glassdepth.inference.steadying import Steadier
+from glassdepth.network.spec import Outputs
 from glassdepth.notices import track
 
 Limits = tuple[float, float]
+_FRAMES_FOR_THE_CAMERA = 9
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,32 @@ class VideoFrame:
     is_blank: bool = False
 
 
-def predict_video(predictor: Predictor, path: str | os.PathLike[str]) -> Iterator[VideoFrame]:
-    """Each frame's prediction, steadied within a shot. Memory does not grow with the video's length."""
-    if not is_path(path):
-        raise GlassdepthError(f"a video must be a path, not {type(path).__name__}")
+def _steadied(predictor: Predictor, path: Path) -> Iterator[VideoFrame]:
     steadier, shot = Steadier(), 0
-    outcomes = predictor.overlapped(lambda frame: predictor.predict(frame[0]), read_video(Path(path)))
+    outcomes = predictor.overlapped(lambda frame: predictor.predict(frame[0]), read_video(path))
     for (photo, timing), outcome in outcomes:
         prediction = outcome.result()
-        fit = steadier.fit(photo.pixels, prediction.coarse_disparity)
+        # Depth over focal length is steadied, since the estimate of the focal length will be replaced.
+        gain = prediction.camera.fy / photo.size[1] if prediction.scales_with_focal else 1
+        fit = steadier.fit(photo.pixels, gain * prediction.coarse_disparity)
         shot += fit.starts_shot
-        if not prediction.is_metric:
-            prediction = replace(prediction, coarse_disparity=fit.scale * prediction.coarse_disparity + fit.shift)
+        if prediction.scales_with_focal or not prediction.is_metric:
+            values = fit.scale * prediction.coarse_disparity + fit.shift / gain
+            nearest_zero = prediction.coarse_disparity / 2 if prediction.is_metric else -np.inf
+            prediction = replace(prediction, coarse_disparity=np.maximum(values, nearest_zero))
         yield VideoFrame(prediction, shot, timing, fit.is_blank)
+
+
+def predict_video(predictor: Predictor, path: str | os.PathLike[str]) -> Iterator[VideoFrame]:
+    """Each frame's prediction, steadied and with one camera within a shot. Memory does not grow with the length."""
+    if not is_path(path):
+        raise GlassdepthError(f"a video must be a path, not {type(path).__name__}")
+    for _, shot in groupby(_steadied(predictor, Path(path)), lambda frame: (frame.shot, frame.prediction.photo.size)):
+        first = [*islice(shot, _FRAMES_FOR_THE_CAMERA)]
+        seen = [frame for frame in first if not frame.is_blank] or first
+        middle = sorted((frame.prediction for frame in seen), key=lambda one: one.camera.fy)[len(seen) // 2]
+        for frame in chain(first, shot):
+            yield replace(frame, prediction=frame.prediction.with_camera(middle.camera, middle.focal_source))
 
 
 @dataclass
@@ -62,23 +76,27 @@ class _Waiting:
     whole: dict[int, Limits] = field(default_factory=dict)
 
     def add(self, frame: VideoFrame) -> None:
-        prediction, photo = frame.prediction, frame.prediction.photo
-        values, scene = prediction.coarse_disparity, photo.scene(prediction.coarse_disparity.shape[::-1])
-        for array in (values, np.ones((1, 1), bool) if scene is None else scene):
+        prediction, nothing = frame.prediction, np.empty(0)
+        values, sky = prediction.coarse_disparity, prediction.further.sky_logits
+        scene = prediction.photo.scene(values.shape[::-1])
+        for array in (values, np.ones((1, 1), bool) if scene is None else scene, -np.ones(1) if sky is None else sky):
             np.save(self.file, array)
-        self.whole[frame.shot] = _widened(self.whole.get(frame.shot), (float(values.min()), float(values.max())))
+        lowest = 0.0 if sky is not None and sky.max() > 0 else float(values.min())
+        self.whole[frame.shot] = _widened(self.whole.get(frame.shot), (lowest, float(values.max())))
         if not frame.is_blank:
-            self.shown[frame.shot] = _widened(self.shown.get(frame.shot), display_range(values, scene))
-        nothing = np.empty(0)
-        bare = Photo(nothing, photo.size, pixel_aspect=photo.pixel_aspect)
-        self.frames.append(replace(frame, prediction=Prediction(bare, nothing, None, prediction.preprocessing)))
+            self.shown[frame.shot] = _widened(self.shown.get(frame.shot), prediction.display_range())
+        photo = Photo(nothing, prediction.photo.size, pixel_aspect=prediction.photo.pixel_aspect)
+        further = Outputs(focal=prediction.further.focal)
+        bare = replace(prediction, photo=photo, coarse_disparity=nothing, coarse_mask=None, further=further)
+        self.frames.append(replace(frame, prediction=bare))
 
     def replay(self) -> Iterator[VideoFrame]:
         self.file.seek(0)
         for frame in self.frames:
-            values, scene = np.load(self.file), np.load(self.file)
-            photo = replace(frame.prediction.photo, pixels=scene, opaque=None if scene.all() else scene)
-            yield replace(frame, prediction=replace(frame.prediction, photo=photo, coarse_disparity=values))
+            bare, (values, scene, sky) = frame.prediction, (np.load(self.file) for _ in range(3))
+            photo = replace(bare.photo, pixels=scene, opaque=None if scene.all() else scene)
+            further = replace(bare.further, sky_logits=sky)
+            yield replace(frame, prediction=replace(bare, photo=photo, coarse_disparity=values, further=further))
 
 
 def _widened(limits: Limits | None, more: Limits) -> Limits:
@@ -88,24 +106,23 @@ def _widened(limits: Limits | None, more: Limits) -> Limits:
 def save_video(job: Job, predictor: Predictor, formats: Collection[str], camera: CameraChoice) -> None:
     """Write `<stem>.frames/<number>.*` and `<stem>.preview.mp4`."""
     formats, folder = set(formats or {"npy", "mask", "preview"}), job.output(".frames")
-    later = formats & ({"preview"} if predictor.gives_metres else {"preview", "png16"})
     with TemporaryFile(dir=job.stem.parent) as file:
         waiting = _Waiting(file)
         for number, frame in enumerate(track(predict_video(predictor, job.source), job.source.name, None)):
-            if formats - later:
-                save_prediction(replace(job, stem=folder / f"{number:06d}"), frame.prediction, formats - later, camera)
-            waiting.add(frame)
+            prediction = camera.applied(frame.prediction)
+            if at_once := formats - {"preview"}:
+                save_prediction(replace(job, stem=folder / f"{number:06d}"), prediction, at_once, disparity_png=False)
+            waiting.add(replace(frame, prediction=prediction))
         if not waiting.frames:
             raise GlassdepthError(f"{job.source}: has no frames")
         listing = [
             {"shot": one.shot, "time_s": float(one.timing.start * one.timing.time_base)} for one in waiting.frames
         ]
         write_json(folder / "frames.json", {"version": 1, "frame_rate": str(frame.timing.rate), "frames": listing})
-        for number, frame in enumerate(waiting.replay() if "png16" in later else ()):
-            write_disparity_png(
-                folder / f"{number:06d}.disparity.png", frame.prediction.disparity, waiting.whole[frame.shot]
-            )
-        if "preview" in later:
+        for number, frame in enumerate(waiting.replay() if "png16" in formats else ()):
+            named = replace(job, stem=folder / f"{number:06d}")
+            save_disparity(named, frame.prediction, {"png16"}, waiting.whole[frame.shot])
+        if "preview" in formats:
             first = waiting.frames[0].prediction.photo
             pictures = (
                 (cv2.resize(frame.prediction.preview(waiting.shown.get(frame.shot)), first.size), frame.timing)

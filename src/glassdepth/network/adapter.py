@@ -34,22 +34,18 @@ class _Block(nn.Module):
         return grid + self.mlp(self.local_norm(grid + self.neighbours(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)))
 
 
-class Adapter(nn.Module):
-    """`mix` stands between the encoder and the neck, and `sharpen` between the neck and the heads."""
+class Mixer(nn.Module):
+    """Makes one grid of the encoder's four tapped layers."""
 
     centre: Tensor
     gain: Tensor
 
-    def __init__(self, encoder_width: int, width: int, blocks: int, neck_width: int) -> None:
+    def __init__(self, encoder_width: int, width: int, blocks: int) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(4 * encoder_width))
         self.register_buffer("gain", torch.ones(4 * encoder_width))
         self.project = nn.Linear(4 * encoder_width, width)
         self.blocks = nn.Sequential(*(_Block(width) for _ in range(blocks)), nn.LayerNorm(width))
-        self.edges = nn.Sequential(nn.Conv2d(3, neck_width, 4, 2, 1), nn.ReLU(), nn.Conv2d(neck_width, neck_width, 1))
-        self.refine = nn.Sequential(
-            nn.Conv2d(neck_width, neck_width, 3, padding=1), nn.ReLU(), nn.Conv2d(neck_width, neck_width, 3, padding=1)
-        )
 
     @staticmethod
     def _patches(features: Sequence[Tensor], centre: Tensor | float = 0.0) -> Tensor:
@@ -62,11 +58,26 @@ class Adapter(nn.Module):
         spread, self.centre = torch.std_mean(self._patches(features), (0, 1))
         self.gain = 1 / spread.clamp(min=1e-3)
 
+    def projected(self, features: Sequence[Tensor]) -> Tensor:
+        """B×patches×width. The weights are smaller than a batch of features, so they take the gain."""
+        return functional.linear(
+            self._patches(features, self.centre), self.project.weight * self.gain, self.project.bias
+        )
+
+
+class Adapter(Mixer):
+    """`mix` stands between the encoder and the neck, and `sharpen` between the neck and the heads."""
+
+    def __init__(self, encoder_width: int, width: int, blocks: int, neck_width: int) -> None:
+        super().__init__(encoder_width, width, blocks)
+        self.edges = nn.Sequential(nn.Conv2d(3, neck_width, 4, 2, 1), nn.ReLU(), nn.Conv2d(neck_width, neck_width, 1))
+        self.refine = nn.Sequential(
+            nn.Conv2d(neck_width, neck_width, 3, padding=1), nn.ReLU(), nn.Conv2d(neck_width, neck_width, 3, padding=1)
+        )
+
     def mix(self, features: Sequence[Tensor], rows: int, columns: int) -> Tensor:
         """Four B×tokens×channels maps as one, with a blank class token as the neck expects."""
-        # The weights are smaller than a batch of features, so they take the gain.
-        weight = self.project.weight * self.gain
-        tokens = functional.linear(self._patches(features, self.centre), weight, self.project.bias)
+        tokens = self.projected(features)
         mixed = self.blocks(tokens.reshape(tokens.shape[0], rows, columns, -1))
         return functional.pad(mixed.reshape(tokens.shape), (0, 0, 1, 0))
 

@@ -1,7 +1,7 @@
 """transformers' Depth Anything in three stages, with our adapter around its neck and our heads on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -10,16 +10,10 @@ from torch import Tensor, nn
 
 from glassdepth.network.adapter import Adapter
 from glassdepth.network.base import Network
+from glassdepth.network.heads.common import Merged, Widths
 from glassdepth.network.preprocessing import PATCH_PX
-from glassdepth.network.spec import Inputs, Outputs, Record, Spec
-
-
-@dataclass(frozen=True)
-class Merged(Record[Tensor]):
-    """What the trunk hands to the heads."""
-
-    features: Tensor
-    """B×channels×h×w."""
+from glassdepth.network.reader import Reader
+from glassdepth.network.spec import AdapterSpec, Inputs, Outputs, Spec
 
 
 class StagedNetwork(Network):
@@ -32,14 +26,27 @@ class StagedNetwork(Network):
             encoder_width, neck_width = depth.config.backbone_config.hidden_size, depth.config.fusion_hidden_size
             self.adapter = Adapter(encoder_width, spec.adapter.width, spec.adapter.blocks, neck_width)
         self.heads = nn.ModuleDict()
+        self.set_reader(spec.reader)
         self.set_heads(spec.heads)
+
+    @property
+    def _cells(self) -> int:
+        """Of the neck's features, to the side of a patch."""
+        return int(2 * self.depth.config.reassemble_factors[0])
+
+    def set_reader(self, wanted: AdapterSpec | None) -> None:
+        """An untrained one."""
+        encoder_width, neck_width = self.encoder.config.hidden_size, self.depth.config.fusion_hidden_size
+        self.reader = Reader(encoder_width, wanted, neck_width, self._cells) if wanted else None
+        self.spec = replace(self.spec, reader=wanted)
 
     def set_heads(self, wanted: dict[str, dict[str, Any]]) -> None:
         """A head that is there already keeps its weights under the new settings."""
         before, self.heads = self.heads, nn.ModuleDict()
+        widths = Widths(self.depth.config.fusion_hidden_size, self.spec.reader.width if self.spec.reader else 0)
         for name, settings in wanted.items():
             head = import_module(f"glassdepth.network.heads.{name}").Head
-            self.heads[name] = head(self.depth.config.fusion_hidden_size, **settings)
+            self.heads[name] = head(widths, **settings)
             if name in before:
                 self.heads[name].load_state_dict(before[name].state_dict())
         self.spec = replace(self.spec, heads=wanted)
@@ -49,7 +56,7 @@ class StagedNetwork(Network):
         for head in (self.depth.head, *self.heads.values()):
             for layer in [layer for layer in head.modules() if isinstance(layer, nn.Conv2d | nn.Linear)][:-1]:
                 layer.half()
-        for part in filter(None, [self.encoder, self.depth.neck, self.adapter]):
+        for part in filter(None, [self.encoder, self.depth.neck, self.adapter, self.reader]):
             part.half()
 
     def encode(self, inputs: Inputs[Tensor]) -> Sequence[Tensor]:
@@ -59,21 +66,25 @@ class StagedNetwork(Network):
     def merge(self, features: Sequence[Tensor], inputs: Inputs[Tensor]) -> Merged:
         grid = inputs.pixels.shape[2] // PATCH_PX, inputs.pixels.shape[3] // PATCH_PX
         if self.adapter is None:
-            return Merged(self.depth.neck(list(features), *grid)[-1])
-        merged = self.depth.neck([self.adapter.mix(features, *grid)] * len(features), *grid)[-1]
-        return Merged(self.adapter.sharpen(merged, self.normalised(inputs.pixels)))
+            neck = self.depth.neck(list(features), *grid)[-1]
+        else:
+            neck = self.depth.neck([self.adapter.mix(features, *grid)] * len(features), *grid)[-1]
+            neck = self.adapter.sharpen(neck, self.normalised(inputs.pixels))
+        return Merged(neck, *self.reader(features, neck)) if self.reader else Merged(neck)
 
     def read_out(self, merged: Merged) -> Outputs[Tensor]:
         """The depth head's own forward would fix its output size when traced, so its layers are called here."""
-        head, cells = self.depth.head, int(2 * self.depth.config.reassemble_factors[0])
-        features = merged.features.to(head.conv1.weight.dtype)
-        size = [side // cells * (PATCH_PX // self.spec.output_stride) for side in features.shape[2:]]
+        head = self.depth.head
+        merged = merged.map(lambda values: values.to(head.conv1.weight.dtype))
+        size = [side // self._cells * (PATCH_PX // self.spec.output_stride) for side in merged.features.shape[2:]]
         # Only the encoder and the neck can afford bf16.
-        with torch.autocast(features.device.type, enabled=False):
-            hidden = nn.functional.interpolate(head.conv1(features), size, mode="bilinear", align_corners=True)
+        with torch.autocast(merged.features.device.type, enabled=False):
+            hidden = nn.functional.interpolate(head.conv1(merged.features), size, mode="bilinear", align_corners=True)
             values = head.activation2(head.conv3(head.activation1(head.conv2(hidden)).float()))[:, 0] * head.max_depth
-            further = {name: maps for other in self.heads.values() for name, maps in other(features, size).items()}
-        return Outputs(**self.spec.main_output(values), **further)
+            outputs = self.spec.main_output(values)
+            for other in self.heads.values():
+                outputs |= other(merged, outputs)
+        return Outputs(**outputs)
 
     def trunk(self, inputs: Inputs[Tensor]) -> Merged:
         return self.merge(self.encode(inputs), inputs)

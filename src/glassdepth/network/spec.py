@@ -33,6 +33,20 @@ class Outputs(Record[Array]):
     disparity: Array | None = None
     depth_m: Array | None = None
     tom_logits: Array | None = None
+    focal: Array | None = None
+    """One number an image, in lengths of its shorter side. `depth_m` is in proportion to it."""
+    sky_logits: Array | None = None
+    normals: Array | None = None
+    """B×3×h×w."""
+    mirror_logits: Array | None = None
+    behind_log_ratio: Array | None = None
+    confidence_logits: Array | None = None
+    patch_depth_m: Array | None = None
+    """Only in training."""
+
+
+SCENE_HEADS = ("sky", "metres", "normals", "mirror", "behind", "confidence")
+"""Those that need a reader, in the order in which they run."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class Spec:
     heads: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The settings of each further head, by the name of its file in `heads/`."""
     output_stride: int = 1
+    reader: AdapterSpec | None = None
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -73,7 +88,7 @@ class Spec:
         parts: dict[str, Any] = {
             "preprocessing": Preprocessing(**steps),  # type: ignore[arg-type]
             "encoder": EncoderSpec(**fields["encoder"]),
-            "adapter": fields["adapter"] and AdapterSpec(**fields["adapter"]),
+            **{name: AdapterSpec(**fields[name]) for name in ("adapter", "reader") if fields.get(name)},
         }
         return cls(**fields | parts)
 
@@ -81,6 +96,10 @@ class Spec:
     def is_staged(self) -> bool:
         """Whether we know its parts, as adapters, heads, cached features and the fast engines all need."""
         return bool(self.config["model_type"] == "depth_anything")
+
+    @property
+    def gives_metres(self) -> bool:
+        return self.quantity == "depth" or "metres" in self.heads
 
     @property
     def loads_in_transformers(self) -> bool:

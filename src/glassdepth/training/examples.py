@@ -6,7 +6,9 @@ several processes, therefore sees exactly what an unbroken single process would.
 
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,10 +16,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from glassdepth.datasets.sample import Entry
+from glassdepth.datasets.sample import Entry, Sample
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.maps import resize_map
 from glassdepth.geometry.alignment import invert
+from glassdepth.network.preprocessing import Preprocessing
 from glassdepth.training.recipe import Recipe
 
 Batch = dict[str, Tensor]
@@ -25,6 +28,7 @@ Key = tuple[int, int]
 """A sample's index, and the epoch that seeds its augmentation."""
 
 DRAWS = 16
+_MAPS = ("disparity", "tom_mask", "normals", "surface", "behind_ratio")
 
 
 def hold_out(entries: Sequence[Entry], recipe: Recipe) -> tuple[list[Entry], list[Entry]]:
@@ -52,8 +56,51 @@ def micro_batches(recipe: Recipe, count: int, steps: range, process: int, proces
             yield [(int(_order(recipe.seed, place // count, count)[place % count]), place // count) for place in part]
 
 
+@dataclass(frozen=True)
+class _View:
+    """The part of a frame that an example shows."""
+
+    size: tuple[int, int]
+    is_whole: bool
+    along: float
+    """Where on the longer side a square lies, from 0 to 1."""
+    is_flipped: bool
+
+    def crop(self, values: np.ndarray) -> np.ndarray:
+        if not self.is_whole:
+            height, width = values.shape[:2]
+            short = min(height, width)
+            top, left = round(self.along * (height - short)), round(self.along * (width - short))
+            values = values[top : top + short, left : left + short]
+        return np.ascontiguousarray(values[:, ::-1] if self.is_flipped else values)
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        return resize_map(self.crop(values), self.size, nearest=True)
+
+
+def _scene_truth(sample: Sample, view: _View) -> dict[str, Any]:
+    """Compact, since it may be cached. What the sample lacks is zero."""
+    nothing = np.zeros(view.size[::-1], np.uint8)
+    normals = np.stack([nothing] * 3 if sample.normals is None else [*map(view.of, sample.normals.transpose(2, 0, 1))])
+    signs = np.array([-1 if view.is_flipped else 1, 1, 1])[:, None, None]
+    behind = nothing if sample.behind_m is None else view.of(sample.behind_m * invert(sample.depth_m))
+    return {
+        "focal": np.float32(sample.camera.fy / min(sample.pixels().shape[:2]) if sample.camera else 0),
+        "normals": np.rint(127 * signs * normals).astype(np.int8),
+        "surface": nothing if sample.surface is None else view.of(sample.surface),
+        "behind_ratio": behind.astype(np.float16),
+    }
+
+
+def truth_at(batch: Batch, width: int) -> Batch:
+    """A batch's or an example's truths, with their maps thinned to that width."""
+    stride = batch["disparity"].shape[-1] // width
+    maps = {name: batch[name][..., ::stride, ::stride] for name in _MAPS if name in batch}
+    return maps | {name: batch[name] for name in ("is_labelled", "focal") if name in batch}
+
+
 class Examples(Dataset[Batch]):
-    """Square crops whose colour is still as stored; `augment.photograph` finishes them on the training device."""
+    """Crops whose colour is still as stored; `augment.photograph` finishes them on the training device."""
 
     def __init__(self, entries: Sequence[Entry], recipe: Recipe, augment: bool) -> None:
         self.entries, self.recipe, self.augment = entries, recipe, augment
@@ -69,28 +116,24 @@ class Examples(Dataset[Batch]):
         if depth_m is None:
             raise GlassdepthError(f"{entry.name}: has no sensor depth, which the recipe's `truth` asks for")
         along, flip = rng.random(2) if self.augment else (0.5, 1)
-
-        def crop(values: np.ndarray) -> np.ndarray:
-            height, width = values.shape[:2]
-            short = min(height, width)
-            top, left = round(along * (height - short)), round(along * (width - short))
-            square = values[top : top + short, left : left + short]
-            return np.ascontiguousarray(square[:, ::-1] if flip < 0.5 else square)
-
-        colour = crop(sample.pixels()).astype(np.float32) / (1 if sample.is_linear else 255)
-        shrinks = len(colour) > side
-        colour = cv2.resize(colour, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        whole = Preprocessing(side, side).network_size(*depth_m.shape[::-1])
+        view = _View(whole if self.recipe.whole_frames else (side, side), self.recipe.whole_frames, along, flip < 0.5)
+        colour = view.crop(sample.pixels()).astype(np.float32) / (1 if sample.is_linear else 255)
+        shrinks = len(colour) > view.size[1]
+        colour = cv2.resize(colour, view.size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         tom_mask = np.zeros_like(depth_m, bool) if sample.tom_mask is None else sample.tom_mask
         if self.recipe.tom_labels == "reflectance" and sample.dark_mask is not None:
             tom_mask = sample.dark_mask
         example = {
             "colour": colour.transpose(2, 0, 1),
             "is_linear": sample.is_linear,
-            "disparity": invert(resize_map(crop(depth_m), (side, side), nearest=True)),
-            "tom_mask": resize_map(crop(tom_mask), (side, side), nearest=True),
+            "disparity": invert(view.of(depth_m)),
+            "tom_mask": view.of(tom_mask),
             "is_labelled": sample.tom_mask is not None,
             "draws": rng.random(DRAWS, np.float32),
         }
+        if self.recipe.scene_weight:
+            example |= _scene_truth(sample, view)
         if self.augment and self.recipe.camera_effects:
-            example["noise"] = rng.standard_normal((3, side, side), np.float32)
+            example["noise"] = rng.standard_normal((3, *view.size[::-1]), np.float32)
         return {name: torch.tensor(values) for name, values in example.items()}

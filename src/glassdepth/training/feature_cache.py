@@ -14,9 +14,8 @@ from glassdepth.files.cache import cache_path, file_identity
 from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.network.spec import Inputs
 from glassdepth.training.augment import photograph
-from glassdepth.training.examples import Batch, Examples, Key
-
-_KEPT = ("disparity", "tom_mask", "is_labelled")
+from glassdepth.training.examples import Batch, Examples, Key, truth_at
+from glassdepth.training.quantising import quantised, restored
 
 
 def _encoder_key(network: StagedNetwork) -> object:
@@ -35,7 +34,15 @@ class CachedExamples(Dataset[Batch]):
         recipe = examples.recipe
         self._random_tone_mapping = examples.augment and recipe.random_tone_mapping
         augmentation = examples.augment and (recipe.seed, recipe.random_tone_mapping, recipe.camera_effects)
-        settings = (_encoder_key(network), recipe.size_px, recipe.truth, recipe.tom_labels, augmentation)
+        shape = recipe.size_px, recipe.whole_frames, recipe.feature_bits, network.spec.output_stride
+        settings = (
+            _encoder_key(network),
+            shape,
+            recipe.truth,
+            recipe.tom_labels,
+            bool(recipe.scene_weight),
+            augmentation,
+        )
         self.paths: list[Path] = [
             cache_path("features", settings, entry.name, [*map(file_identity, entry.files)]).with_suffix(".safetensors")
             for entry in examples.entries
@@ -52,13 +59,11 @@ class CachedExamples(Dataset[Batch]):
         example, network = self.examples[index, 0], self._network
         batch = {name: values.to(network.device) for name, values in default_collate([example]).items()}
         pixels = photograph(batch, self._random_tone_mapping)
-        stored = {
-            "features": torch.cat(list(network.encode(Inputs(pixels)))).half(),
-            "pixels": (pixels[0] * 255).round().byte(),
-        }
+        stored = quantised(torch.cat(list(network.encode(Inputs(pixels)))), self.examples.recipe.feature_bits)
+        stored |= truth_at(example, pixels.shape[3] // network.spec.output_stride)
         with atomic_path(self.paths[index]) as partial:
-            save_tensors(stored | {name: example[name] for name in _KEPT}, partial)
+            save_tensors(stored | {"pixels": (pixels[0] * 255).round().byte()}, partial)
 
     def __getitem__(self, key: Key) -> Batch:
         with naming_errors(self.paths[key[0]]):
-            return load_file(self.paths[key[0]])
+            return restored(load_file(self.paths[key[0]]))

@@ -44,6 +44,8 @@ def train(recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = N
     parts = accelerator.num_processes * recipe.accumulation
     if recipe.batch_size % parts:
         raise GlassdepthError(f"batch_size {recipe.batch_size} cannot be split into {parts} (processes × accumulation)")
+    if recipe.whole_frames and recipe.batch_size != parts:
+        raise GlassdepthError("whole_frames differ in shape, so processes × accumulation must equal batch_size")
     with ExitStack() as stack:
         described = run_folder.describe_data(entries)
         stored = run_folder.stored_recipe(run, recipe, described)

@@ -13,8 +13,9 @@ from glassdepth.network.base import Network
 from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.network.spec import Inputs, Outputs
 from glassdepth.training.augment import photograph
-from glassdepth.training.examples import Batch
+from glassdepth.training.examples import Batch, truth_at
 from glassdepth.training.recipe import Recipe
+from glassdepth.training.scene_losses import scene_losses
 
 
 @dataclass
@@ -43,26 +44,33 @@ class Objective(nn.Module):
             features = [level * functional.dropout(torch.ones_like(level[:, :1]), share) for level in features]
         return network.read_out(network.merge(features, inputs))
 
+    def _trunk_losses(self, outputs: Outputs[Tensor], truths: Batch) -> dict[str, Tensor]:
+        recipe, disparity, logits = self.recipe, outputs.named()["disparity"], outputs.tom_logits
+        truth, tom_mask, known = truths["disparity"], truths["tom_mask"], truths["disparity"] > 0
+        losses = {"ssi": ssi_loss(disparity, truth, known, recipe.ssi, recipe.gradient_weight)}
+        if recipe.relative_weight:
+            losses["relative"] = recipe.relative_weight * relative_loss(disparity, truth, known)
+        if recipe.guidance != "none":
+            losses["guidance"] = recipe.guidance_weight * guidance_loss(
+                disparity, truth, known, tom_mask, recipe.guidance
+            )
+        if logits is not None and recipe.mask_weight:
+            labelled = truths["is_labelled"][:, None, None].expand_as(known)
+            losses["mask"] = recipe.mask_weight * mask_loss(logits - (recipe.mask_offset or 0), tom_mask, labelled)
+        return losses
+
     def forward(self, batch: Batch) -> Outcome:
-        recipe, stride = self.recipe, self.network.spec.output_stride
+        recipe = self.recipe
         # Accelerate wraps all of this in autocast, but only the network can afford 16 bits.
         float32 = torch.autocast(batch["disparity"].device.type, enabled=False)
         with float32:
             random_exposure = self.training and recipe.random_tone_mapping
             pixels = batch["pixels"] / 255 if "features" in batch else photograph(batch, random_exposure)
         outputs = self._outputs(Inputs(pixels), batch.get("features"))
-        disparity, logits = outputs.named()["disparity"], outputs.tom_logits
+        disparity = outputs.named()["disparity"]
         with float32:
-            truth, tom_mask = batch["disparity"][:, ::stride, ::stride], batch["tom_mask"][:, ::stride, ::stride]
-            known = truth > 0
-            losses = {"ssi": ssi_loss(disparity, truth, known, recipe.ssi, recipe.gradient_weight)}
-            if recipe.relative_weight:
-                losses["relative"] = recipe.relative_weight * relative_loss(disparity, truth, known)
-            if recipe.guidance != "none":
-                losses["guidance"] = recipe.guidance_weight * guidance_loss(
-                    disparity, truth, known, tom_mask, recipe.guidance
-                )
-            if logits is not None and recipe.mask_weight:
-                labelled = batch["is_labelled"][:, None, None].expand_as(known)
-                losses["mask"] = recipe.mask_weight * mask_loss(logits - (recipe.mask_offset or 0), tom_mask, labelled)
-        return Outcome(losses, pixels, disparity, truth, tom_mask, logits)
+            truths = truth_at(batch, disparity.shape[2])
+            losses = {} if recipe.frozen_trunk else self._trunk_losses(outputs, truths)
+            if weight := recipe.scene_weight:
+                losses |= {name: weight * loss for name, loss in scene_losses(outputs, truths).items()}
+        return Outcome(losses, pixels, disparity, truths["disparity"], truths["tom_mask"], outputs.tom_logits)

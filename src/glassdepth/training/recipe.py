@@ -14,6 +14,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -25,7 +26,7 @@ from glassdepth.method.ssi import SsiForm
 from glassdepth.network.preprocessing import PATCH_PX
 
 RECIPE_FOLDER = Path(__file__).with_name("recipes")
-_FOLLOW_THE_START = ("size_px", "mask_weight", "mask_offset")
+_FOLLOW_THE_START = ("size_px", "mask_weight", "mask_offset", "scene_weight")
 
 
 class Recipe(BaseModel):
@@ -40,11 +41,13 @@ class Recipe(BaseModel):
     adapter_blocks: NonNegativeInt = 0
 
     size_px: int | None = Field(None, ge=2 * PATCH_PX)
+    whole_frames: bool = False
     truth: Literal["depth", "sensor"] = "depth"
     tom_labels: Literal["best", "reflectance"] = "best"
     random_tone_mapping: bool = True
     camera_effects: bool = False
     cache_features: bool = False
+    feature_bits: Literal[16, 8, 4] = 16
     feature_dropout: float = Field(0.0, ge=0, lt=1)
 
     ssi: SsiForm = "trimmed"
@@ -54,6 +57,7 @@ class Recipe(BaseModel):
     guidance_weight: NonNegativeFloat = 1.0
     mask_weight: NonNegativeFloat | None = None
     mask_offset: float | None = None
+    scene_weight: NonNegativeFloat | None = None
 
     epochs: PositiveFloat = 5
     steps: PositiveInt | None = None
@@ -64,6 +68,7 @@ class Recipe(BaseModel):
     tuned_blocks: NonNegativeInt = 0
     lora_rank: NonNegativeInt = 0
     head_rate: PositiveFloat = 5e-5
+    frozen_trunk: bool = False
     weight_decay: NonNegativeFloat = 0.01
     warmup_steps: NonNegativeInt = 100
     clip_norm: PositiveFloat = 1.0
@@ -83,7 +88,15 @@ class Recipe(BaseModel):
             raise ValueError("tuned_blocks and lora_rank need an encoder_rate above 0")
         if self.batch_size % self.accumulation:
             raise ValueError("batch_size is the whole batch of a step, so accumulation must divide it")
+        if self.frozen_trunk and (self.encoder_rate or self.scene_weight == 0):
+            raise ValueError("frozen_trunk trains only the scene's heads: set encoder_rate = 0 and a scene_weight")
         return self
+
+    @field_validator("feature_bits", mode="before")
+    @classmethod
+    def _as_number(cls, value: object) -> object:
+        """`--set` gives text."""
+        return int(value) if isinstance(value, str) and value.isdigit() else value
 
     def filled(self, **values: Any) -> Self:
         """With these in place of the fields that follow the start, where they are unset."""

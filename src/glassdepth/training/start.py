@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import torch
 
@@ -15,11 +16,13 @@ from glassdepth.network.base import UNUSED_WEIGHTS, Network
 from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.network.lora import add_lora, last_blocks, lora_weights, merge_lora
 from glassdepth.network.preprocessing import PATCH_PX
-from glassdepth.network.spec import EncoderSpec
+from glassdepth.network.reader import Reader
+from glassdepth.network.spec import SCENE_HEADS, AdapterSpec, EncoderSpec
 from glassdepth.training.muon import Muon, is_matrix
 from glassdepth.training.recipe import Recipe
 
-_NEED_STAGES = ("mask_weight", "cache_features", "feature_dropout", "tuned_blocks", "lora_rank")
+_NEED_STAGES = ("mask_weight", "scene_weight", "cache_features", "feature_dropout", "tuned_blocks", "lora_rank")
+_READER = AdapterSpec(blocks=2, width=128)
 
 
 def _settled(recipe: Recipe, source: ModelSource) -> Recipe:
@@ -29,6 +32,7 @@ def _settled(recipe: Recipe, source: ModelSource) -> Recipe:
         size_px=min(spec.preprocessing.width, spec.preprocessing.height),
         mask_weight=0.0 if mask is None else (source.card.recipe or {}).get("mask_weight") or 1.0,
         mask_offset=(mask or {}).get("offset", 0.0),
+        scene_weight=1.0 if spec.reader or recipe.frozen_trunk else 0.0,
     )
     if spec.quantity == "depth":
         raise GlassdepthError(
@@ -61,6 +65,18 @@ def _open_encoder(network: StagedNetwork, source: ModelSource, recipe: Recipe) -
     return replace(encoder, lora_rank=recipe.lora_rank, lora_blocks=blocks)
 
 
+def _fit_heads(network: StagedNetwork, recipe: Recipe) -> None:
+    """A head that is not trained along with the neck under it would give nonsense, so it is removed."""
+    heads: dict[str, dict[str, Any]] = {"mask": {"offset": recipe.mask_offset}} if recipe.mask_weight else {}
+    if not recipe.scene_weight:
+        network.set_reader(None)
+    elif not network.spec.reader:
+        network.set_reader(_READER)
+        with torch.no_grad():
+            cast(Reader, network.reader).standardise_on(network.encode(network.example_inputs()))
+    network.set_heads(heads | {name: {} for name in SCENE_HEADS if recipe.scene_weight})
+
+
 def first_network(recipe: Recipe) -> tuple[Network, Card, Recipe]:
     """The network, the card that its checkpoints will carry, and the recipe with nothing left to its start."""
     source = resolve(recipe.start, recipe.variant)
@@ -74,8 +90,7 @@ def first_network(recipe: Recipe) -> tuple[Network, Card, Recipe]:
         network = load_network(source)
         licence = source.card.licence or published_licence(network.depth.config.to_dict())
     if isinstance(network, StagedNetwork):
-        # A head that is not trained along with the neck under it would give nonsense.
-        network.set_heads({"mask": {"offset": recipe.mask_offset}} if recipe.mask_weight else {})
+        _fit_heads(network, recipe)
         if recipe.encoder_rate:
             network.spec = replace(network.spec, encoder=_open_encoder(network, source, recipe))
     steps = network.spec.preprocessing
@@ -104,6 +119,7 @@ def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     for name, weight in network.named_parameters():
         # Distributed training would wait for the gradients of weights that are never used.
         is_used = not any(part in name for part in UNUSED_WEIGHTS)
+        is_used &= not recipe.frozen_trunk or name.startswith(("reader.", *(f"heads.{head}." for head in SCENE_HEADS)))
         if weight.requires_grad_(is_used and (weight in tuned or weight not in in_encoder)).requires_grad:
             head_group = matrices if recipe.optimizer == "muon" and is_matrix(weight) else head
             (encoder if weight in in_encoder else head_group).append(weight)

@@ -23,9 +23,9 @@ from glassdepth.files.discovery import Job
 from glassdepth.files.maps import resize_map, write_picture
 from glassdepth.files.previews import tint
 from glassdepth.geometry.camera import scaled_size
-from glassdepth.inference.outputs import CameraChoice, save_prediction, save_repair
-from glassdepth.inference.prediction import cloud_of
+from glassdepth.inference.outputs import save_prediction, save_repair
 from glassdepth.inference.predictor import Predictor
+from glassdepth.inference.shapes import cloud_of
 
 MAX_UPLOAD_BYTES = 512 * 2**20
 _KEPT_RESULTS = 8
@@ -46,12 +46,16 @@ def _results(
     prediction, job = predictor.predict(photo), Job(photos[0], Path(), folder / "photo")
     if near_far != [None, None] and not sensor:
         prediction = prediction.anchored(near_m=near_far[0], far_m=near_far[1])
-    clouds = ["ply", "glb"] if prediction.is_metric else []
-    save_prediction(job, prediction, ["npy", "png16", "exr", "mask", "preview", *clouds], CameraChoice())
+    clouds = ["ply", "glb", "mesh"] if prediction.is_metric else []
+    save_prediction(
+        job, prediction, ["npy", "png16", "exr", "mask", "preview", "mirror", "normals", "confidence", *clouds]
+    )
     depth_m, note = prediction.depth_m, "Depth is in metres."
+    if prediction.scale_source == "estimated":
+        note = "Depth is in estimated metres. Give near and far, or a sensor's depth, for measured ones."
     if sensor:
         repair = predictor.repair(prediction, sensor)
-        save_repair(job, prediction, repair, ["png16", "exr", "preview", "ply", "glb"])
+        save_repair(job, prediction, repair, ["npy", "png16", "exr", "preview", "ply", "glb", "mesh"])
         depth_m, note = (
             repair.depth_m,
             f"Replaced {repair.replaced.mean():.1%} of the sensor's pixels; fit residual {repair.residual:.1%}.",
@@ -66,7 +70,9 @@ def _results(
     write_picture(folder / "shown.jpg", shown)
     if prediction.coarse_mask is not None:
         write_picture(folder / "tinted.jpg", tint(shown, resize_map(prediction.coarse_mask, size)))
-    cloud = cloud_of(photo, resize_map(np.asarray(depth_m), _fitted(photo.size, _VIEW_PX), nearest=True), None)
+    cloud = cloud_of(
+        photo, resize_map(np.asarray(depth_m), _fitted(photo.size, _VIEW_PX), nearest=True), prediction.camera
+    )
     points, colours = (base64.b64encode(values.tobytes()).decode() for values in (cloud.points_m, cloud.colours))
     has_mask = prediction.coarse_mask is not None
     return {

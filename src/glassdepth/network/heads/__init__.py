@@ -1,5 +1,5 @@
-"""Outputs beside depth, a file each.
+"""Outputs beside disparity, a file each.
 
-A file's `Head(channels, **settings)` takes the neck's features and the output's size, and returns maps under the names
-of their fields in `spec.Outputs`. It casts to float32 before its last layer.
+A file's `Head(widths, **settings)` takes the trunk's `Merged` record and the outputs so far, and returns more under the
+names of their fields in `spec.Outputs`. It casts to float32 before its last layer.
 """

@@ -72,8 +72,12 @@ def write_frame(path: Path, sample: Sample) -> None:
     for name, values in maps.items():
         if values is not None:
             arrays[name], arrays[f"{name}_shift"] = pack(values)
-    with atomic_path(path) as partial_path:
-        np.savez_compressed(partial_path, **{name: array for name, array in arrays.items() if array is not None})
+    # NumPy's own level of compression takes several times as long, for a few percent.
+    with atomic_path(path) as staged, zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            if array is not None:
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, array)
 
 
 def read_frame(path: Path) -> Sample:

@@ -13,16 +13,16 @@ from glassdepth.scenes.stage import Stage, Subject
 
 # Sides are multiples of the encoder's 14-pixel patch.
 SIZES = {
-    (448, 336): 38,
-    (504, 336): 15,
-    (588, 336): 15,
-    (784, 308): 3,
-    (336, 336): 8,
-    (336, 448): 14,
-    (336, 504): 4,
-    (336, 588): 3,
+    (448, 336): 42,
+    (504, 336): 10,
+    (588, 336): 8,
+    (784, 308): 2,
+    (336, 336): 18,
+    (336, 448): 15,
+    (336, 504): 3,
+    (336, 588): 2,
 }
-DOUBLED_SHARE = 0.05
+DOUBLED_SHARE = 0.04
 FIELD_OF_VIEW_DEG = (20, 100)
 _LENSES_DEG = {(20, 35): 12, (35, 50): 17, (50, 75): 55, (75, 100): 16}
 _ORDINARY_DEG = 60

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from glassdepth.network.adapter import Adapter
 from glassdepth.network.base import Network
-from glassdepth.network.heads.common import Merged, Widths
+from glassdepth.network.heads.common import Merged, Sizes
 from glassdepth.network.preprocessing import PATCH_PX
 from glassdepth.network.reader import Reader
 from glassdepth.network.spec import AdapterSpec, Inputs, Outputs, Spec
@@ -43,10 +43,11 @@ class StagedNetwork(Network):
     def set_heads(self, wanted: dict[str, dict[str, Any]]) -> None:
         """A head that is there already keeps its weights under the new settings."""
         before, self.heads = self.heads, nn.ModuleDict()
-        widths = Widths(self.depth.config.fusion_hidden_size, self.spec.reader.width if self.spec.reader else 0)
+        patch_channels = self.spec.reader.width if self.spec.reader else 0
+        sizes = Sizes(self.depth.config.fusion_hidden_size, patch_channels, PATCH_PX // self.spec.output_stride)
         for name, settings in wanted.items():
             head = import_module(f"glassdepth.network.heads.{name}").Head
-            self.heads[name] = head(widths, **settings)
+            self.heads[name] = head(sizes, **settings)
             if name in before:
                 self.heads[name].load_state_dict(before[name].state_dict())
         self.spec = replace(self.spec, heads=wanted)

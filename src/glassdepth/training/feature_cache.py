@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
-from torch.utils.data import Dataset, default_collate
+from torch.utils.data import Dataset
 
 from glassdepth.checkpoints.storing import save_tensors
 from glassdepth.errors import naming_errors
@@ -57,7 +57,7 @@ class CachedExamples(Dataset[Batch]):
     @torch.no_grad()
     def fill(self, index: int) -> None:
         example, network = self.examples[index, 0], self._network
-        batch = {name: values.to(network.device) for name, values in default_collate([example]).items()}
+        batch = {name: values[None].to(network.device) for name, values in example.items()}
         pixels = photograph(batch, self._random_tone_mapping)
         stored = quantised(torch.cat(list(network.encode(Inputs(pixels)))), self.examples.recipe.feature_bits)
         stored |= truth_at(example, pixels.shape[3] // network.spec.output_stride)

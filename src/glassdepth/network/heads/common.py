@@ -23,9 +23,11 @@ class Merged(Record[Tensor]):
 
 
 @dataclass(frozen=True)
-class Widths:
-    features: int
-    patches: int
+class Sizes:
+    feature_channels: int
+    patch_channels: int
+    patch_px: int
+    """The side of a patch in the outputs."""
 
 
 def enlarged(maps: Tensor, earlier: Maps) -> Tensor:
@@ -38,7 +40,7 @@ class DetailHead(nn.Module):
 
     output: str
 
-    def __init__(self, _widths: Widths) -> None:
+    def __init__(self, _sizes: Sizes) -> None:
         super().__init__()
         self.layer = nn.Conv2d(DETAIL_CHANNELS, 1, 1)
 

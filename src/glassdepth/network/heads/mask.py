@@ -2,16 +2,16 @@
 
 from torch import nn
 
-from glassdepth.network.heads.common import Maps, Merged, Widths
+from glassdepth.network.heads.common import Maps, Merged, Sizes
 
 
 class Head(nn.Sequential):
-    def __init__(self, widths: Widths, offset: float = 0.0) -> None:
+    def __init__(self, sizes: Sizes, offset: float = 0.0) -> None:
         """`offset` is added to the logits, and taken off again for the loss."""
         last = nn.Conv2d(32, 1, 1)
         # Most pixels are not ToM; starting there spares the shared neck a large first gradient.
         nn.init.constant_(last.bias, -2.5)  # type: ignore[arg-type]
-        super().__init__(nn.Conv2d(widths.features, 32, 3, padding=1), nn.ReLU(), last)
+        super().__init__(nn.Conv2d(sizes.feature_channels, 32, 3, padding=1), nn.ReLU(), last)
         self.offset = offset
 
     def forward(self, merged: Merged, earlier: Maps) -> Maps:  # type: ignore[override]

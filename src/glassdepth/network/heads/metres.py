@@ -2,9 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from glassdepth.network.heads.common import Maps, Merged, Widths
+from glassdepth.network.heads.common import Maps, Merged, Sizes
 
 # Where an untrained head starts: an ordinary lens in a room.
 _USUAL_FOCAL, _USUAL_DEPTH_M = 1.15, 2.5
@@ -29,9 +28,10 @@ class Head(nn.Module):
     for a known camera the result need only be multiplied by its focal length over the estimated one.
     """
 
-    def __init__(self, widths: Widths) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.layer = nn.Conv2d(widths.patches, 3, 1)
+        self.layer = nn.Conv2d(sizes.patch_channels, 3, 1)
+        self.over_patches = nn.AvgPool2d(sizes.patch_px)
         for weights in self.layer.parameters():
             nn.init.zeros_(weights)
 
@@ -40,12 +40,7 @@ class Head(nn.Module):
         focal = _USUAL_FOCAL * log_focal.mean((2, 3), keepdim=True).exp()
         votes_m = _USUAL_DEPTH_M / _USUAL_FOCAL * focal * log_depth.exp()
         disparity = earlier["disparity"][:, None] + 1e-3
-        coarse, sky = (
-            functional.interpolate(
-                functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False), votes_m.shape[2:], mode="bilinear"
-            )
-            for maps in (disparity, earlier["sky_logits"][:, None].detach().sigmoid())
-        )
+        coarse, sky = self.over_patches(disparity), self.over_patches(earlier["sky_logits"][:, None].detach().sigmoid())
         scale, shift = _weighted_fit(coarse, 1 / votes_m, trust.exp() * votes_m * (1.001 - sky))
         # Far away a small error in the shift would send depth to infinity.
         farthest_m = 2 * (votes_m * (1.001 - sky)).amax((2, 3), keepdim=True)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from glassdepth.network.heads.common import Maps, Merged, Widths, enlarged
+from glassdepth.network.heads.common import Maps, Merged, Sizes, enlarged
 from glassdepth.network.reader import DETAIL_CHANNELS
 
 
@@ -23,7 +23,7 @@ def normals_of(disparity: Tensor, focal: Tensor) -> Tensor:
 class Head(nn.Module):
     """The depth's own normals bend with it and turn over at its edges, so the head learns how far to follow them."""
 
-    def __init__(self, _widths: Widths) -> None:
+    def __init__(self, _sizes: Sizes) -> None:
         super().__init__()
         self.layer = nn.Conv2d(DETAIL_CHANNELS, 4, 1)
 

@@ -28,7 +28,7 @@ from glassdepth.datasets.frames import frame_path, write_frame
 from glassdepth.datasets.sample import Sample
 from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.network.preprocessing import Preprocessing
-from glassdepth.network.spec import Spec
+from glassdepth.network.spec import SCENE_HEADS, AdapterSpec, Spec
 
 # Most tests compare results more closely than a GPU repeats them. `make test-cuda` runs those that are meant for one.
 if not os.environ.get("GLASSDEPTH_TEST_CUDA"):
@@ -113,6 +113,19 @@ def tiny_model(tmp_path_factory):
     depth = seeded(tiny_config())
     network = StagedNetwork(depth, Spec(depth.config.to_diff_dict(), Preprocessing(56, 56), heads={"mask": {}}))
     save_network(network, Card("tiny", "CC-BY-NC-4.0"), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_scene(tmp_path_factory):
+    """With a reader and all of its heads."""
+    folder, depth = tmp_path_factory.mktemp("scene"), seeded(tiny_config())
+    heads = {name: {} for name in ("mask", *SCENE_HEADS)}
+    spec = Spec(depth.config.to_diff_dict(), Preprocessing(56, 56), heads=heads, reader=AdapterSpec(1, 16))
+    network = StagedNetwork(depth, spec)
+    network.heads["metres"].layer.reset_parameters()
+    torch.nn.init.constant_(network.heads["sky"].layer.bias, -4)
+    save_network(network, Card("tiny"), folder)
     return folder
 
 

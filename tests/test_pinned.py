@@ -37,7 +37,8 @@ def test_the_bundled_models_output():
     source, photo = resolve(), read_photo(EXAMPLE)
     pixels = torch.from_numpy(source.spec.preprocessing.prepare(photo.pixels, photo.size))[None]
     with torch.no_grad():
-        maps = load_network(source)(Inputs(pixels)).named().values()
+        outputs = load_network(source)(Inputs(pixels))
+    maps = outputs.disparity, outputs.tom_logits
     disparity, logits = (torch.nn.functional.adaptive_avg_pool2d(values, (2, 3)).ravel() for values in maps)
     np.testing.assert_allclose(disparity, [1.43055, 1.3696, 1.80825, 1.43238, 1.43717, 1.77829], atol=1e-4)
     np.testing.assert_allclose(logits, [-13.4505, 4.5309, -0.1768, -11.8636, -9.1338, -10.7624], atol=2e-3)

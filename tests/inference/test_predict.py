@@ -174,7 +174,7 @@ def test_bars_and_cut_out_pixels_are_unknown_and_do_not_sway_the_rest(tiny):
 def test_a_photos_stated_geometry_is_obeyed_or_refused(tiny, tmp_path):
     picture(60, 60).save(tmp_path / "squeezed.png", dpi=(300, 400))
     result = tiny.predict(tmp_path / "squeezed.png")
-    flat = replace(result, coarse_disparity=np.ones_like(result.coarse_disparity), is_metric=True)
+    flat = replace(result, coarse_disparity=np.ones_like(result.coarse_disparity), scale_source="distances")
     across, down, _ = np.ptp(flat.point_cloud().points_m, axis=0)
     assert across / down == pytest.approx(4 / 3, rel=0.01) and result.coarse_disparity.shape == (56, 70)
     picture(128, 64).save(tmp_path / "round.jpg", xmp=b"<GPano:ProjectionType>equirectangular</GPano:ProjectionType>")

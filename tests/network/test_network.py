@@ -1,22 +1,18 @@
-import sys
-from dataclasses import dataclass
-from types import SimpleNamespace
-
 import numpy as np
 import onnxruntime
 import pytest
 import torch
 from conftest import picture
 
-from glassdepth.checkpoints.card import Card
 from glassdepth.checkpoints.loading import load_network
 from glassdepth.checkpoints.source import resolve
-from glassdepth.checkpoints.storing import save_network
 from glassdepth.engines.convert import convert
 from glassdepth.engines.export import export_onnx
 from glassdepth.engines.openvino_engine import OpenVinoEngine
 from glassdepth.engines.torch_engine import TorchEngine
 from glassdepth.network.adapter import Adapter
+from glassdepth.network.heads import metres
+from glassdepth.network.heads.common import Merged, Sizes
 from glassdepth.network.preprocessing import Preprocessing
 from glassdepth.network.spec import Outputs
 
@@ -55,34 +51,28 @@ def test_depth_anything_v1_enlarges_without_the_corners(tmp_path):
     )
 
 
-@dataclass(frozen=True)
-class MoreOutputs(Outputs):
-    gloss: object = None
-
-
-class GlossHead(torch.nn.Conv2d):
-    def __init__(self, channels):
-        super().__init__(channels, 1, 1)
-
-    def forward(self, features, size):
-        return {"gloss": torch.nn.functional.interpolate(super().forward(features), size)[:, 0]}
-
-
-def test_a_new_head_is_one_file_and_one_field_and_no_engine_drops_it(tiny_model, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "glassdepth.network.heads.gloss", SimpleNamespace(Head=GlossHead))
-    for module in ("network.depth_anything", "engines.openvino_engine"):
-        monkeypatch.setattr(f"glassdepth.{module}.Outputs", MoreOutputs)
-    network = load_network(resolve(tiny_model))
-    network.set_heads({"gloss": {}, **network.spec.heads})
-    save_network(network, Card("tiny"), tmp_path)
-    source, pixels = resolve(tmp_path), np.asarray(picture(56, 56))
+def test_no_engine_drops_or_changes_an_output(tiny_scene, tmp_path, monkeypatch):
+    source, pixels = resolve(tiny_scene), np.asarray(picture(56, 84))
     convert(load_network(source), tmp_path / "converted", int8=False)
     monkeypatch.setattr("glassdepth.engines.openvino_engine._converted", lambda *_: tmp_path / "converted")
     exact, fast = (
-        engine(pixels, (56, 56)).named() for engine in (TorchEngine(source, "cpu"), OpenVinoEngine(source, False))
+        engine(pixels, (56, 84)).named() for engine in (TorchEngine(source, "cpu"), OpenVinoEngine(source, False))
     )
-    assert exact.keys() == fast.keys() == {"disparity", "tom_logits", "gloss"}
-    np.testing.assert_allclose(fast["gloss"], exact["gloss"], atol=0.01)
-    export_onnx(source, tmp_path / "model.onnx", None)
-    names = {port.name for port in onnxruntime.InferenceSession(tmp_path / "model.onnx").get_outputs()}
-    assert names == {"disparity", "tom_mask", "gloss"}
+    assert exact.keys() == fast.keys() == vars(Outputs()).keys() - {"patch_depth_m"}
+    for name, values in exact.items():
+        assert fast[name].shape == values.shape and np.abs(fast[name] - values).mean() < 0.03 * np.abs(values).mean(), (
+            name
+        )
+    assert export_onnx(source, tmp_path / "model.onnx", None) < 1e-3
+    first, second, *rest = (port.name for port in onnxruntime.InferenceSession(tmp_path / "model.onnx").get_outputs())
+    assert (first, second) == ("disparity", "tom_mask")
+    assert set(rest) == {"depth_m", "focal", "normals", "sky_mask", "mirror_mask", "behind_m", "confidence"}
+
+
+def test_metres_are_disparity_fitted_to_the_votes_of_all_but_the_sky():
+    head, disparity = metres.Head(Sizes(1, 1, 2)).eval(), torch.linspace(1, 3, 8).repeat_interleave(2).expand(1, 4, 16)
+    head.layer.weight.data[0] = 1
+    true_m, is_sky = 1 / (0.2 * disparity + 0.1), (torch.arange(16) < 2).expand(1, 4, 16)
+    votes = torch.where(is_sky, 9, true_m / 2.5).log()[:, None, ::2, ::2]
+    outputs = head(Merged(votes, votes), {"disparity": disparity, "sky_logits": 40 * is_sky - 20.0})
+    torch.testing.assert_close(outputs["depth_m"], true_m, rtol=0.01, atol=0)

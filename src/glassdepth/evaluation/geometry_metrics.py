@@ -37,7 +37,7 @@ def edge_f1(comparison: Comparison) -> float | None:
 
 def normals_of(depth_m: np.ndarray, camera: Camera) -> np.ndarray:
     points = camera.rays(depth_m.shape[1], depth_m.shape[0]) * depth_m[..., None]
-    across, down = (cv2.Sobel(points, cv2.CV_32F, *order, ksize=7) for order in ((1, 0), (0, 1)))
+    across, down = (cv2.Sobel(points, -1, *order, ksize=7) for order in ((1, 0), (0, 1)))
     return unit_vectors(np.cross(down, across))
 
 

@@ -67,8 +67,7 @@ study: $(VENV)/.installed assets
 	$(call ARM,tone,true,none)
 	$(call ARM,printed,false,printed)
 	$(call ARM,floored,false,floored)
-	$(call ARM,signed,false,signed)
-	$(call ARM,both,true,printed)
+	$(call ARM,both,true,signed)
 	$(BIN)/python benchmarks/study.py "$(STUDY)" $(SETS)
 
 $(VENV)/.installed: pyproject.toml

@@ -10,9 +10,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import torch
 
 import glassdepth
 from glassdepth.datasets.folder import list_samples
+from glassdepth.engines.hardware import has_native_bf16
 from glassdepth.evaluation.metrics import mean_scores, paired_differences, score
 from glassdepth.evaluation.protocol import Protocol
 
@@ -46,4 +48,5 @@ def main(base, *roots):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with torch.autocast("cpu", torch.bfloat16, has_native_bf16("cpu")):
+        main(*sys.argv[1:])

@@ -26,8 +26,8 @@ from glassdepth.network.spec import Inputs
 from glassdepth.training.recipe import load_recipe
 
 RECIPE = load_recipe(str(Path(__file__).with_suffix(".toml")))
-ARMS = ["neither", "untouched", "tone", "printed", "floored", "signed", "both"]
-SWEPT_ARMS, SWEPT_SETS, STOPS = ["neither", "tone", "both"], ["held-out", "nyu-mirrors"], [-3, 2, 3]
+ARMS = ["neither", "untouched", "tone", "printed", "floored", "both"]
+SWEPT_ARMS, SWEPT_SETS, STOPS = ["neither", "tone"], ["held-out", "nyu-mirrors"], [-3, 3]
 SHOWN = [("all", "abs_rel"), ("tom", "abs_rel"), ("tom", "delta_1.05"), ("tom", "relief")]
 
 
@@ -36,14 +36,12 @@ def network_of(name):
     return load_network(resolve(name)).eval()
 
 
-@torch.inference_mode()
 def scores_of(name, sample, stops):
-    """Every model sees the size that the arms were trained at, in bf16 as they were where the CPU has it."""
+    """Every model sees the size that the arms were trained at."""
     network, size = network_of(name), sample.depth_m.shape[::-1]
     steps = replace(network.spec.preprocessing, width=RECIPE.size_px, height=RECIPE.size_px)
     pixels = torch.from_numpy(steps.prepare(exposed(sample, stops), size))[None]
-    with torch.autocast("cpu", torch.bfloat16, has_native_bf16("cpu")):
-        disparity = network(Inputs(pixels)).disparity[0]
+    disparity = network(Inputs(pixels)).disparity[0]
     return score(Protocol().compare(sample, steps.restore(disparity.numpy(), size), "disparity"))
 
 
@@ -53,14 +51,17 @@ def scene_scores(study, arm, root, stops):
     if not path.exists():
         name = RECIPE.start if arm == "untouched" else str(study / arm)
         scenes = groupby(list_samples(root), lambda entry: entry.scene)
-        write_json(path, {key: [scores_of(name, one.load(), stops) for one in views] for key, views in scenes})
+        # As the arms were trained. One block for all photos casts the weights once.
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, has_native_bf16("cpu")):
+            write_json(path, {key: [scores_of(name, one.load(), stops) for one in views] for key, views in scenes})
     return [mean_scores(views) for views in json.loads(path.read_bytes()).values()]
 
 
 def print_rows(title, columns):
     first, *others = columns
     changes = [paired_differences(rows, first) for rows in others]
-    for group, metric in SHOWN:
+    # Relief is a ratio, which one render with next to none would rule.
+    for group, metric in SHOWN[: -1 if "held-out" in title else None]:
         if (level := mean_scores(first).get(group, {}).get(metric)) is not None:
             found = [change.get(group, {}).get(metric) for change in changes]
             cells = ["{:+.3f} ({:+.3f}, {:+.3f})".format(one["mean"], *one["interval"]) if one else "" for one in found]
@@ -75,6 +76,9 @@ def main(study, *sets):
         print(f"\n| | {' | '.join(arms)} |")
         for (root, stops), *columns in zip(cases, *by_arm, strict=True):
             print_rows(f"{root.name} {stops:+d} stops", columns)
+    print("\n| | tone | both |")
+    for root in roots:
+        print_rows(root.name, [scene_scores(study, arm, root, 0) for arm in ("tone", "both")])
 
 
 if __name__ == "__main__":

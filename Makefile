@@ -55,9 +55,10 @@ model: $(VENV)/.installed assets
 	$(BIN)/glassdepth render --out "$(WORK)/renders" --frames 8400 --assets $(ASSETS)
 	$(BIN)/glassdepth train bundled-first $(STAGE) "$(WORK)/first"
 	$(BIN)/glassdepth train bundled-middle $(STAGE) "$(WORK)/middle" --set "start=$(WORK)/first"
-	$(BIN)/glassdepth train bundled-second $(STAGE) "$(WORK)/last" --set "start=$(WORK)/middle"
-	for file in glassdepth.json adapter.safetensors head.safetensors mask_head.safetensors; do \
-		cp "$(WORK)"/last/checkpoint-*/$$file src/glassdepth/weights/glassdepth-base/; done
+	$(BIN)/glassdepth train bundled-second $(STAGE) "$(WORK)/second" --set "start=$(WORK)/middle"
+	$(BIN)/glassdepth train bundled-scene $(STAGE) "$(WORK)/scene" --set "start=$(WORK)/second"
+	find "$(WORK)"/scene/checkpoint-* -type f ! -name optimizer.safetensors ! -name progress.json \
+		-exec cp {} src/glassdepth/weights/glassdepth-base/ \;
 
 # The paper's table 3 on DPT-Large. SETS names more folders to score. Every step resumes.
 study: $(VENV)/.installed assets

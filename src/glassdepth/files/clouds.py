@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from glassdepth.extras import needs_extra
 from glassdepth.files.atomic import atomic_path
 from glassdepth.geometry.clouds import PointCloud
 from glassdepth.geometry.meshes import Mesh
@@ -16,8 +15,7 @@ _TO_GLTF = np.array([1, -1, -1], np.float32)
 
 
 def write_cloud(path: Path, cloud: PointCloud) -> None:
-    with needs_extra("clouds"):
-        import trimesh
+    import trimesh
 
     with atomic_path(path) as partial:
         if path.suffix == ".glb":
@@ -39,8 +37,7 @@ def _unlit(tree: dict[str, Any]) -> None:
 
 
 def write_mesh(path: Path, mesh: Mesh) -> None:
-    with needs_extra("clouds"):
-        import trimesh
+    import trimesh
 
     # trimesh embeds a picture as JPEG only if it was opened as one.
     Image.fromarray(mesh.texture).save(encoded := io.BytesIO(), "JPEG", quality=95)

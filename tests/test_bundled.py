@@ -71,6 +71,6 @@ def test_a_fine_tune_on_thirty_frames_keeps_the_mask_and_the_size_and_repairs(cl
     cli("train", "fine-tune", "--data", tmp_path / "my-data", "--out", tmp_path / "run", "--set", "steps=1")
     start, tuned = resolve(), resolve(tmp_path / "run")
     assert (tuned.spec.heads, tuned.spec.preprocessing) == (start.spec.heads, start.spec.preprocessing)
-    assert sum(path.stat().st_size for path in tuned.path.iterdir() if "optimizer" not in path.name) < 25e6
+    assert sum(path.stat().st_size for path in tuned.path.iterdir() if "optimizer" not in path.name) < 13e6
     repaired_m = glassdepth.load(tuned.path).repair(EXAMPLE, TRUTH / "sensor.png").depth_m
     assert (np.abs(repaired_m / read_depth(TRUTH / "depth.png") - 1) < 0.05)[read_mask(TRUTH / "mask.png")].mean() > 0.8

@@ -34,6 +34,10 @@ def probability(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
+def _as_levels(shares: np.ndarray) -> np.ndarray:
+    return np.rint(shares * 255).astype(np.uint8)
+
+
 @dataclass(frozen=True)
 class Prediction:
     """Maps are H×W float32 at the upright photo's size, and 0 wherever the photo shows no scene.
@@ -67,7 +71,8 @@ class Prediction:
         scene, sky = self.photo.scene(size), self.further.sky_logits
         if sky is None or sky.max() <= 0:
             return scene
-        return (cv2.resize(sky, size) <= 0) & (True if scene is None else scene)
+        ground = cv2.resize(_as_levels(probability(sky)), size) < 128
+        return ground if scene is None else ground & scene
 
     def _blanked(self, values: np.ndarray, sky_too: bool = True) -> np.ndarray:
         size = values.shape[1], values.shape[0]
@@ -101,7 +106,7 @@ class Prediction:
     def levels(self, name: Share) -> np.ndarray | None:
         """One of the probabilities as 0–255, for a quarter of the memory."""
         shares = self.coarse_shares(name)
-        return self._enlarged(None if shares is None else np.rint(shares * 255).astype(np.uint8))
+        return self._enlarged(None if shares is None else _as_levels(shares))
 
     @cached_property
     def tom_mask(self) -> np.ndarray | None:

@@ -81,7 +81,7 @@ def export_onnx(source: ModelSource, path: Path, size: tuple[int, int] | None, o
     )
     expected = {name: values.numpy() for name, values in model.named(checked).items()}
     names = list(expected)
-    tensors = {"image": checked, **expected}
+    tensors = {"image": checked.numpy(), **expected}
     sides = {name: {one.ndim - 2: "height", one.ndim - 1: "width"} for name, one in tensors.items() if one.ndim > 2}
     with result.writing() as partial, warnings.catch_warnings(action="ignore"):
         logging.getLogger("transformers").setLevel(logging.ERROR)

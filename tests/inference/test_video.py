@@ -153,7 +153,7 @@ def test_ctrl_c_stops_a_video(predict, tmp_path, monkeypatch):
     def press_at_the_third(*arguments):
         seen.append(1)
         if len(seen) == 3:
-            signal.raise_signal(signal.SIGINT)
+            signal.default_int_handler(signal.SIGINT, None)
         return fit(*arguments)
 
     monkeypatch.setattr(Steadier, "fit", press_at_the_third)

@@ -59,7 +59,7 @@ def test_a_folder_records_its_renderer_and_assets_and_refuses_others(cli, tmp_pa
 
 def test_shapes_and_lenses_are_mixed():
     sizes = np.array([size_of(seed) for seed in range(1000)])
-    assert not (sizes % 14).any() and (sizes.min(1) > 600).mean() == pytest.approx(0.1, abs=0.03)
+    assert not (sizes % 14).any() and (sizes.min(1) > 600).mean() == pytest.approx(0.04, abs=0.015)
     assert {4 / 3, 3 / 4, 3 / 2, 1} < set(sizes[:, 0] / sizes[:, 1])
     fields = np.array([choose_field_of_view(Dice((seed,)), *size) for seed, size in enumerate(sizes)])
     assert 20 <= fields.min() < 22 and 97 < fields.max() <= 100 and 50 < np.median(fields) < 65

@@ -42,9 +42,10 @@ def normals_of(depth_m: np.ndarray, camera: Camera) -> np.ndarray:
 
 
 def normals_error_deg(comparison: Comparison, camera: Camera, normals: np.ndarray | None) -> float | None:
-    """Of `normals`, or else of the aligned depth's own. It leaves out what is near holes and edges."""
+    """Of `normals`, or else of the aligned depth's own. It leaves out what is near holes, edges and the border."""
     truth_m = np.where(comparison.known, comparison.truth_m, 1)
-    smooth = ~_within(~comparison.known | _edges(truth_m), 3)
+    inner = np.pad(comparison.known[1:-1, 1:-1], 1)
+    smooth = ~_within(~inner | _edges(truth_m), 3)
     if smooth.sum() < _FEWEST_PIXELS:
         return None
     found = normals_of(comparison.depth_m, camera) if normals is None else cv2.resize(normals, truth_m.shape[::-1])

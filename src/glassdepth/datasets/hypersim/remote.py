@@ -76,4 +76,8 @@ class RemoteScene:
         return self._attempt(lambda archive: {info.filename: info.compress_size for info in archive.infolist()})
 
     def read(self, member: str) -> bytes:
-        return self._attempt(lambda archive: archive.read(member))
+        """A member that is missing is no failure of the connection, and must not cost the index again."""
+        content = self._attempt(lambda archive: archive.read(member) if member in archive.NameToInfo else None)
+        if content is None:
+            raise KeyError(member)
+        return content

@@ -3,7 +3,7 @@
 python benchmarks/mending.py Intel/dpt-large SET...
 
 Painting is Depth4ToM's idea (Costanzino et al., 2023): fill the mask with a flat colour, predict again, and take the
-median over five colours.
+median over three colours.
 """
 
 import sys
@@ -18,7 +18,7 @@ from glassdepth.engines.hardware import has_native_bf16
 from glassdepth.evaluation.metrics import mean_scores, paired_differences, score
 from glassdepth.evaluation.protocol import Protocol
 
-COLOURS = np.random.default_rng(0).integers(0, 256, (5, 3), np.uint8)
+COLOURS = np.random.default_rng(0).integers(0, 256, (3, 3), np.uint8)
 
 
 def main(base, *roots):

@@ -27,7 +27,7 @@ from glassdepth.training.recipe import load_recipe
 
 RECIPE = load_recipe(str(Path(__file__).with_suffix(".toml")))
 ARMS = ["neither", "untouched", "tone", "printed", "floored", "both"]
-SWEPT_ARMS, SWEPT_SETS, STOPS = ["neither", "tone"], ["nyu-mirrors"], [-4, -2, 2, 3]
+SWEPT_ARMS, SWEPT_SETS, STOPS = ["neither", "tone"], ["nyu-mirrors"], [-3, 3]
 SHOWN = [("all", "abs_rel"), ("tom", "abs_rel"), ("tom", "delta_1.05"), ("tom", "relief")]
 
 

@@ -50,7 +50,7 @@ def main(seeds):
     for seed in seeds:
         scene = Scene(scene_of(seed), Assets())
         samples = [scene.render(seed, SIZE, SIZE, (index * STEP_M, 0, 0)) for index in range(FRAMES)]
-        predictions = [model.predict(sample.photo()) for sample in samples]
+        predictions = [model.predict(sample.photo(), camera=sample.camera) for sample in samples]
         raw, (maps, shots) = [one.disparity for one in predictions], steadied(predictions)
         versions = {"own range": [in_range([one])[0] for one in raw], "one": in_range(raw), "steadied": in_range(maps)}
         figures = ", ".join(f"{name} {flicker(maps, samples):.2%}" for name, maps in versions.items())
@@ -58,7 +58,7 @@ def main(seeds):
 
         turns = np.linspace(0, 2 * np.pi, LAP_FRAMES, endpoint=False)
         steps = RADIUS_M * np.column_stack([np.sin(turns), 0 * turns, 1 - np.cos(turns)])
-        lap = [model.predict(scene.render(seed, SIZE, SIZE, step).photo()) for step in steps]
+        lap = [model.predict(scene.render(seed, SIZE, SIZE, step).photo(), camera=samples[0].camera) for step in steps]
         maps, shots = steadied(lap * LAPS)
         drift = max(np.abs(again - maps[0]).max() for again in maps[::LAP_FRAMES]) / np.ptp(maps[0])
         print(f"seed {seed}: a view that returns is at most {drift:.1%} of its range off; {shots} shot(s)", flush=True)

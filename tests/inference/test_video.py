@@ -168,3 +168,12 @@ def test_phone_video_of_a_bare_wall_comes_out_upright_and_as_one_shot(shared):
     steadier = Steadier()
     assert not any(steadier.fit(frame, np.ones((9, 9), np.float32)).starts_shot for frame in frames)
     assert np.abs(frames[0] - cv2.VideoCapture(str(path)).read()[1][..., ::-1].astype(int)).mean() < 5
+
+
+def test_parallax_is_no_dissolve():
+    """Slats slide over a wall, so that each frame is like the last but soon unlike any before."""
+    wall, slats, steadier = textured(0, 512), textured(1, 512), Steadier()
+    for left in range(0, 60, 2):
+        in_front = ((np.arange(128) + left) // 32 % 2 == 0)[:, None]
+        frame = np.where(in_front, slats[:, left : left + 128], wall[:, 100 - left // 2 : 228 - left // 2])
+        assert not steadier.fit(frame, np.ones((9, 9), np.float32)).starts_shot

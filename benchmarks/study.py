@@ -60,8 +60,7 @@ def scene_scores(study, arm, root, stops):
 def print_rows(title, columns):
     first, *others = columns
     changes = [paired_differences(rows, first) for rows in others]
-    # Relief is a ratio, which one render with next to none would rule.
-    for group, metric in SHOWN[: -1 if "held-out" in title else None]:
+    for group, metric in SHOWN:
         if (level := mean_scores(first).get(group, {}).get(metric)) is not None:
             found = [change.get(group, {}).get(metric) for change in changes]
             cells = ["{:+.3f} ({:+.3f}, {:+.3f})".format(one["mean"], *one["interval"]) if one else "" for one in found]

@@ -67,7 +67,7 @@ def test_built_in_recipes():
     recipes = {name: load_recipe(name) for name in recipe_names()}
     paper = recipes["paper"]
     assert (paper.batch_size, paper.epochs, paper.guidance_weight) == (4, 5, 1)
-    assert recipes["recommended"] == paper.model_copy(update={"guidance": "floored", "tom_labels": "best"})
+    assert recipes["recommended"] == paper.model_copy(update={"guidance": "signed", "tom_labels": "best"})
     arms = [recipes[f"ablation-{name}"] for name in ("neither", "tone-mapping", "guidance", "both")]
     assert [(arm.random_tone_mapping, arm.guidance) for arm in arms] == [
         (False, "none"),

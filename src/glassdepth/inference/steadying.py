@@ -14,7 +14,7 @@ _SIDE = 160
 _SAME_SHOT_CORRELATION = 0.7
 # A dissolve is found against a frame from before it, as long as the camera has moved little since.
 _DISSOLVED_CORRELATION, _REMEMBERED_FRAMES, _REMEMBERED_TRAVEL = 0.55, 60, 0.05
-_BLANK_CONTRAST, _BARE_DIFFERENCE = 6, 8
+_BLANK_CONTRAST, _BARE_DIFFERENCE = 6, 14
 # Corrections are shares of the map's range. Up to this one they only fade slowly.
 _HARMLESS, _KEPT_A_FRAME = 0.05, 0.9
 # What is beyond it shrinks by so much for each frame, and for each frame's width of motion.

@@ -197,6 +197,20 @@ def test_export(cli, tmp_path, tiny_model, size):
 
 
 @pytest.mark.parametrize(("preferred", "expected"), [("f16", "f32"), ("f32", "f32"), ("bf16", "bf16")])
-def test_openvino_never_takes_the_f16_that_it_prefers_on_arm(preferred, expected):
+def test_openvino_never_takes_the_f16_that_it_prefers_on_arm(monkeypatch, preferred, expected):
     core = SimpleNamespace(get_property=lambda *_: getattr(ov.Type, preferred))
-    assert (float_type(core, "trunk.blob"), float_type(core, HEAD)) == (expected, "f32")
+    monkeypatch.setattr("glassdepth.engines.openvino_files.core", core)
+    assert (float_type("trunk.blob"), float_type(HEAD)) == (expected, "f32")
+
+
+def test_a_signal_is_survived_after_models_were_dropped_in_the_order_of_their_loading(tiny, tiny_model):
+    program = f"""
+import gc, signal, glassdepth
+models = [glassdepth.load({str(tiny_model)!r}, device="cpu") for _ in range(2)]
+while models:
+    del models[0]
+    gc.collect()
+signal.signal(signal.SIGINT, lambda *_: print("caught"))
+signal.raise_signal(signal.SIGINT)
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "caught\n"

@@ -14,19 +14,28 @@ from glassdepth.checkpoints.loading import load_for_engine
 from glassdepth.checkpoints.source import resolve
 from glassdepth.engines.int8 import quantise_encoder
 from glassdepth.engines.openvino_files import HEAD, float_type, trunk_file
-from glassdepth.engines.openvino_import import ov
+from glassdepth.engines.openvino_import import core, ov
 from glassdepth.errors import GlassdepthError, describe
 from glassdepth.files.atomic import atomic_path
 from glassdepth.network.base import Positional
 from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.network.preprocessing import PATCH_PX
-from glassdepth.network.spec import Inputs, Record
-
-# Each costs seconds of compiling, and 0.3 GB while it is loaded.
-_USUAL_SHAPES = ((4, 3), (3, 4))
+from glassdepth.network.spec import Inputs, Record, Spec
 
 
-def _traced(network: StagedNetwork, method: Any, example: Record[torch.Tensor]) -> ov.Model:
+def usual_shapes(spec: Spec) -> set[tuple[int, int]]:
+    """Heights and widths worth a model of their own. Each costs seconds of compiling, and 0.3 GB while it is loaded.
+
+    Only at a fixed size does OpenVINO fuse the steps between int8 products. Float gains nothing from one.
+    """
+    return {spec.preprocessing.network_size(*sides)[::-1] for sides in ((4, 3), (3, 4))}
+
+
+def tracing_inputs() -> Inputs[torch.Tensor]:
+    return Inputs(torch.zeros(1, 3, 4 * PATCH_PX, 6 * PATCH_PX))
+
+
+def traced(network: StagedNetwork, method: Any, example: Record[torch.Tensor]) -> ov.Model:
     stage, tensors = Positional(network, method, example), tuple(example.named().values())
     shapes = [[*tensor.shape[:2], *[-1] * (tensor.ndim - 2)] for tensor in tensors]
     model = ov.convert_model(stage, example_input=tensors, input=shapes)
@@ -36,8 +45,7 @@ def _traced(network: StagedNetwork, method: Any, example: Record[torch.Tensor]) 
 
 
 def _compile(model: ov.Model, path: Path) -> None:
-    core = ov.Core()
-    compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": float_type(core, path.name)})
+    compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": float_type(path.name)})
     compiled.export_model(blob := io.BytesIO())
     path.write_bytes(blob.getbuffer())
 
@@ -46,16 +54,15 @@ def _compile(model: ov.Model, path: Path) -> None:
 def convert(network: StagedNetwork, folder: Path, int8: bool) -> None:
     if int8:
         quantise_encoder(network)
-    inputs = Inputs(torch.zeros(1, 3, 4 * PATCH_PX, 6 * PATCH_PX))
+    inputs = tracing_inputs()
     # The caller holds this folder's lock, so whatever is in its workshop was left by a conversion that was killed.
     workshop = folder.with_suffix(".workshop")
     shutil.rmtree(workshop, ignore_errors=True)
     with atomic_path(workshop / "model") as partial:
         partial.mkdir()
-        _compile(_traced(network, network.read_out, network.trunk(inputs)), partial / HEAD)
-        _compile(trunk := _traced(network, network.trunk, inputs), partial / trunk_file())
-        # Only at a fixed size does OpenVINO fuse the steps between int8 products. Float gains nothing from one.
-        for width, height in {network.spec.preprocessing.network_size(*shape) for shape in _USUAL_SHAPES if int8}:
+        _compile(traced(network, network.read_out, network.trunk(inputs)), partial / HEAD)
+        _compile(trunk := traced(network, network.trunk, inputs), partial / trunk_file())
+        for height, width in usual_shapes(network.spec) if int8 else ():
             trunk.reshape({0: [1, 3, height, width]})
             _compile(trunk, partial / trunk_file((height, width)))
     (workshop / "model").rename(folder)

@@ -15,7 +15,7 @@ from filelock import FileLock
 from glassdepth.checkpoints.source import ModelSource
 from glassdepth.engines.interface import Engine
 from glassdepth.engines.openvino_files import HEAD, float_type, trunk_file
-from glassdepth.engines.openvino_import import ov
+from glassdepth.engines.openvino_import import core, ov
 from glassdepth.errors import GlassdepthError, describe, first_line
 from glassdepth.files.cache import cache_path
 from glassdepth.network.spec import Inputs, Outputs
@@ -25,7 +25,7 @@ from glassdepth.notices import announce
 _MAX_LOADED = 4
 
 
-def _converted(source: ModelSource, int8: bool, core: ov.Core) -> Path:
+def _converted(source: ModelSource, int8: bool) -> Path:
     # Compiled models are kept, and machines of several kinds may share one home folder.
     cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     folder = cache_path("openvino", source.identity(), int8, cpu, ov.get_version())
@@ -56,15 +56,15 @@ class OpenVinoEngine(Engine):
     """One trunk takes any size, so a folder of mixed sizes compiles nothing. Usual sizes may have a faster one."""
 
     def __init__(self, source: ModelSource, int8: bool) -> None:
-        self._preprocessing, self._core = source.spec.preprocessing, ov.Core()
-        self._folder = _converted(source, int8, self._core)
+        self._preprocessing = source.spec.preprocessing
+        self._folder = _converted(source, int8)
         self._files = {path.name for path in self._folder.iterdir()}
         # OpenVINO reads weights from these for as long as it runs, and holds no reference to them.
         self._blobs: dict[str, np.ndarray] = {}
         self._streams = 1
         self._idle = lru_cache(_MAX_LOADED)(self._load)
         self._loading = threading.Lock()
-        floats = float_type(self._core, trunk_file())
+        floats = float_type(trunk_file())
         self.device = f"cpu (OpenVINO, {'int8 and ' if int8 else ''}{floats})"
 
     @contextmanager
@@ -81,8 +81,8 @@ class OpenVinoEngine(Engine):
             blob = self._blobs.setdefault(file, np.memmap(self._folder / file, mode="c"))
             # Each model would pin its first stream to the same core, and two photos of unlike shapes would share it.
             settings: dict[str, object] = {"NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
-            settings["INFERENCE_PRECISION_HINT"] = float_type(self._core, file)
-            model = self._core.import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings)
+            settings["INFERENCE_PRECISION_HINT"] = float_type(file)
+            model = core.import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings)
         except (RuntimeError, ValueError, FileNotFoundError) as error:
             raise GlassdepthError(f"{self._folder}: damaged cache ({first_line(error)}); delete this folder") from error
         idle: SimpleQueue[ov.InferRequest] = SimpleQueue()

@@ -1,6 +1,6 @@
 """The compiled models that `convert` writes and `openvino_engine` reads."""
 
-from glassdepth.engines.openvino_import import ov
+from glassdepth.engines.openvino_import import core
 
 HEAD = "head.blob"
 
@@ -10,7 +10,7 @@ def trunk_file(shape: tuple[int, ...] = ()) -> str:
     return "-".join(["trunk", *map(str, shape)]) + ".blob"
 
 
-def float_type(core: ov.Core, file: str) -> str:
+def float_type(file: str) -> str:
     """bf16's 8 bits would band the map if the head had them. OpenVINO's choice on ARM, f16, overflows in DINOv2."""
     preferred = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
     return "bf16" if preferred == "bf16" and file != HEAD else "f32"

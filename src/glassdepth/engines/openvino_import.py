@@ -1,4 +1,4 @@
-"""Imports OpenVINO without its telemetry. Import `ov` from here."""
+"""Imports OpenVINO without its telemetry. Import `ov` and `core` from here."""
 
 import sys
 
@@ -14,4 +14,8 @@ finally:
     if _present:
         sys.modules[_TELEMETRY] = _present
 
-__all__ = ["ov"]
+# The only one, and never dropped. Each core lends the thread a signal stack and gives back the one that it found, so two
+# that end out of order leave a stack that is unmapped: the next signal, such as Ctrl+C, then kills the process.
+core = ov.Core()
+
+__all__ = ["core", "ov"]

@@ -18,7 +18,8 @@ TRUTH = Path(__file__).parents[1] / "tests/example_truth"
 
 
 def _truth(name, size):
-    return np.asarray(Image.open(TRUTH / f"{name}.png").resize(size, Image.Resampling.NEAREST))
+    path = Path(EXAMPLE.filename).with_suffix(".sensor.png") if name == "sensor" else TRUTH / f"{name}.png"
+    return np.asarray(Image.open(path).resize(size, Image.Resampling.NEAREST))
 
 
 def _radiance(size):

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import sys
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 import torch
 from diffusers import AutoencoderKL
 from PIL import Image
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
 from transformers import (
     AutoModelForDepthEstimation,
     DepthAnythingConfig,
@@ -35,6 +38,7 @@ if not os.environ.get("GLASSDEPTH_TEST_CUDA"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 EXAMPLE = Path(glassdepth.__file__).parent / "examples" / "bathroom.jpg"
+SENSOR_FILE = EXAMPLE.with_suffix(".sensor.png")
 TRUTH = Path(__file__).parent / "example_truth"
 TINY_ENCODER = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "image_size": 56}
 
@@ -170,7 +174,7 @@ def with_bundled(bundled, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("glassdepth.inference.predictor.start_engine", lambda *_: bundled._engine)
     shutil.copy(EXAMPLE, "photo.jpg")
-    shutil.copy(TRUTH / "sensor.png", "sensor.png")
+    shutil.copy(SENSOR_FILE, "sensor.png")
 
 
 @pytest.fixture(scope="session")
@@ -231,3 +235,31 @@ def bracket(tmp_path, monkeypatch):
     for index, gain in enumerate((0.3, 1, 2)):
         picture(100, 70).point(lambda value, gain=gain: value * gain).save(tmp_path / f"shot{index}.png")
     return sorted(tmp_path.glob("shot*"))
+
+
+def write_recording(path, images):
+    """Of (topic, seconds, type, fields), each with a `camera_info` beside it. The suffix says which kind."""
+    is_ros1 = path.suffix == ".bag"
+    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+    types, serialise = store.types, store.serialize_ros1 if is_ros1 else store.serialize_cdr
+    plugin = rosbag2.StoragePlugin.MCAP if path.suffix == ".mcap" else rosbag2.StoragePlugin.SQLITE3
+    path = path if is_ros1 else path.with_suffix("")
+    matrices = {
+        "d": np.zeros(5),
+        "k": np.array([400.0, 0, 224, 0, 400, 168, 0, 0, 1]),
+        "r": np.zeros(9),
+        "p": np.zeros(12),
+    }
+    info = {key.upper() if is_ros1 else key: values for key, values in matrices.items()}
+    info |= {"height": 336, "width": 448, "distortion_model": "plumb_bob", "binning_x": 0, "binning_y": 0}
+    info["roi"] = types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+    with rosbag1.Writer(path) if is_ros1 else rosbag2.Writer(path, version=8, storage_plugin=plugin) as writer:
+        connection = cache(partial(writer.add_connection, typestore=store))
+        for number, (topic, seconds, kind, fields) in enumerate(images):
+            stamp = types["builtin_interfaces/msg/Time"](*divmod(round(seconds * 1e9), 10**9))
+            header = types["std_msgs/msg/Header"](*[number] * is_ros1, stamp, topic.split("/")[1])
+            beside = topic.rpartition("/")[0] + "/camera_info", "sensor_msgs/msg/CameraInfo", info
+            for part, (name, its_kind, values) in enumerate([(topic, kind, fields), beside]):
+                data = serialise(types[its_kind](header=header, **values), its_kind)
+                writer.write(connection(name, its_kind), 5 * 10**9 + 2 * number + part, data)
+    return path

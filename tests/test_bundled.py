@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import EXAMPLE, TRUTH
+from conftest import EXAMPLE, SENSOR_FILE, TRUTH
 from PIL import Image
 
 import glassdepth
@@ -34,7 +34,7 @@ def test_the_examples_mirror_is_found_and_repaired(bundled):
     mirror, truth_m = read_mask(TRUTH / "mask.png"), read_depth(TRUTH / "depth.png")
     marked = bundled.predict(EXAMPLE).tom_mask > 0.5
     assert (marked & mirror).sum() > 0.7 * (marked | mirror).sum()
-    repaired_m = bundled.repair(EXAMPLE, TRUTH / "sensor.png").depth_m
+    repaired_m = bundled.repair(EXAMPLE, SENSOR_FILE).depth_m
     assert (np.abs(repaired_m / truth_m - 1) < 0.05)[mirror].mean() > 0.8
 
 
@@ -72,5 +72,5 @@ def test_a_fine_tune_on_thirty_frames_keeps_the_mask_and_the_size_and_repairs(cl
     start, tuned = resolve(), resolve(tmp_path / "run")
     assert (tuned.spec.heads, tuned.spec.preprocessing) == (start.spec.heads, start.spec.preprocessing)
     assert sum(path.stat().st_size for path in tuned.path.iterdir() if "optimizer" not in path.name) < 13e6
-    repaired_m = glassdepth.load(tuned.path).repair(EXAMPLE, TRUTH / "sensor.png").depth_m
+    repaired_m = glassdepth.load(tuned.path).repair(EXAMPLE, SENSOR_FILE).depth_m
     assert (np.abs(repaired_m / read_depth(TRUTH / "depth.png") - 1) < 0.05)[read_mask(TRUTH / "mask.png")].mean() > 0.8

@@ -7,16 +7,18 @@ from glassdepth.errors import GlassdepthError
 
 if TYPE_CHECKING:
     from glassdepth.geometry.camera import Camera
-    from glassdepth.geometry.repair import Repair
     from glassdepth.inference.fusion import fuse
     from glassdepth.inference.prediction import Prediction
     from glassdepth.inference.predictor import Predictor, load
+    from glassdepth.inference.repairing import Repair
+    from glassdepth.inference.stream import RepairStream
 
-__all__ = ["Camera", "GlassdepthError", "Prediction", "Predictor", "Repair", "fuse", "load"]
+__all__ = ["Camera", "GlassdepthError", "Prediction", "Predictor", "Repair", "RepairStream", "fuse", "load"]
 
 _HOMES = {
     "Camera": "geometry.camera",
-    "Repair": "geometry.repair",
+    "Repair": "inference.repairing",
+    "RepairStream": "inference.stream",
     "fuse": "inference.fusion",
     "Prediction": "inference.prediction",
     "Predictor": "inference.predictor",

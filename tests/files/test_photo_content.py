@@ -4,7 +4,7 @@ import numpy as np
 import OpenEXR
 import pytest
 import torch
-from conftest import EXAMPLE, TRUTH, picture
+from conftest import EXAMPLE, SENSOR_FILE, picture
 from PIL import Image
 
 from glassdepth import GlassdepthError
@@ -49,7 +49,7 @@ def test_a_faint_small_thing_on_black_is_exposed_for(tmp_path):
 
 def test_a_depth_map_is_no_photo():
     with pytest.raises(GlassdepthError, match="is a depth map"):
-        read_photo(TRUTH / "sensor.png")
+        read_photo(SENSOR_FILE)
 
 
 @pytest.mark.parametrize("colour", [0, 16, 255])

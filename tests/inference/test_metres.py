@@ -144,7 +144,7 @@ def test_a_model_without_a_head_says_so(cli, tiny_model, tmp_path):
 def test_a_shot_has_one_camera_and_steady_metres(model, tmp_path, monkeypatch):
     calls = count()
 
-    def wavering(_):
+    def wavering(*_):
         factor = np.float32([1.2, 1, 0.8][next(calls) % 3])
         return replace(ROOM, focal=factor * ROOM.focal, depth_m=factor * DEPTH_M)
 

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import EXAMPLE, TRUTH, picture
+from conftest import EXAMPLE, SENSOR_FILE, TRUTH, picture
 from PIL import Image
 
 import glassdepth
 from glassdepth import GlassdepthError
 from glassdepth.files.maps import read_depth, read_mask
 
-SENSOR = np.asarray(Image.open(TRUTH / "sensor.png"))
+SENSOR = np.asarray(Image.open(SENSOR_FILE))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,9 @@ def test_repair_of_a_folder_never_overwrites_the_sensors_files(cli, plain_folder
     assert "fit residual" in cli(
         "repair", plain_folder / "rgb", "--mask", plain_folder / "mask", *common, plain_folder / "depth_sensor"
     )
-    assert {path.name for path in (tmp_path / "out").glob("0.*")} == {"0.depth.png", "0.replaced.png", "0.repair.json"}
+    assert {path.name for path in (tmp_path / "out").glob("0.*")} == {
+        f"0.{name}" for name in ("depth.png", "confidence.png", "replaced.png", "repair.json")
+    }
     sensor = tmp_path / "out/0.depth.png"
     before = sensor.read_bytes()
     cli("repair", plain_folder / "rgb/0.png", *common, sensor)
@@ -58,7 +60,7 @@ def test_repair_is_scored_beside_both_baselines(cli, with_bundled):
         "rgb": EXAMPLE,
         "depth": TRUTH / "depth.png",
         "mask": TRUTH / "mask.png",
-        "depth_sensor": TRUTH / "sensor.png",
+        "depth_sensor": SENSOR_FILE,
     }.items():
         Path("set", part).mkdir(parents=True)
         shutil.copy(source, f"set/{part}/a{source.suffix}")
@@ -71,7 +73,8 @@ def test_repair_is_scored_beside_both_baselines(cli, with_bundled):
 def test_a_run_says_which_scale_it_assumed_and_takes_any(cli, with_bundled):
     Image.fromarray(SENSOR * np.uint16(5)).save("tum.png")
     command = "repair", "photo.jpg", "--depth", "tum.png", "--out", "out", "--format", "png16,mask"
-    assert "Assuming that depth is in millimetres" in cli(*command)
+    said = cli(*command, status=1)
+    assert "Assuming that depth is in millimetres" in said and "but the photo looks like" in said
     assert "Assuming" not in cli(*command, "--unit", 5000)
     assert np.median(read_depth("out/photo.depth.png") / read_depth(TRUTH / "depth.png")) == pytest.approx(1, abs=0.01)
     assert (read_mask("out/photo.mask.png") == read_mask(TRUTH / "mask.png")).mean() > 0.95
@@ -87,7 +90,7 @@ def test_a_run_says_which_scale_it_assumed_and_takes_any(cli, with_bundled):
     ],
 )
 def test_colour_and_depth_pair_in_one_folder_also_beside_our_results(cli, with_bundled, photo, depth):
-    for name, source in ((photo, EXAMPLE), (depth, TRUTH / "sensor.png"), ("0-mask.png", TRUTH / "mask.png")):
+    for name, source in ((photo, EXAMPLE), (depth, SENSOR_FILE), ("0-mask.png", TRUTH / "mask.png")):
         Path("frames", name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, Path("frames", name))
     for formats in ("png16,npy", "exr"):
@@ -103,7 +106,7 @@ def test_depth_of_another_view_is_refused_unless_trusted(bundled):
         another_room * (np.random.default_rng(0).random(another_room.shape) < 0.03),
         SENSOR[::-1, ::-1],
     ):
-        with pytest.raises(GlassdepthError, match="does not look like this photo's"):
+        with pytest.raises(GlassdepthError, match=r"does not (look like|line up).*--trust-depth"):
             bundled.repair(prediction, depth)
     assert bundled.repair(prediction, another_room, trusted=True).residual > 0.05
 
@@ -111,11 +114,21 @@ def test_depth_of_another_view_is_refused_unless_trusted(bundled):
 def test_what_is_cut_out_of_the_photo_is_not_filled(bundled):
     photo, gone = Image.open(EXAMPLE).convert("RGBA"), np.indices(SENSOR.shape)[1] < 40
     photo.putalpha(Image.fromarray(~gone))
-    depth_m = bundled.repair(photo, SENSOR).depth_m
+    depth_m = bundled.repair(photo, SENSOR, fill_all=True).depth_m
     assert np.array_equal(depth_m == 0, gone)
 
 
 def test_no_real_pair_is_refused(bundled, shared):
     for name, part in (("raw-rgbd", "depth_sensor"), ("clearpose", "depth_sensor"), ("kitti", "depth")):
         for photo in (shared / name / "rgb").iterdir():
-            assert bundled.repair(photo, shared / name / part / f"{photo.stem}.png").depth_m.min() > 0
+            assert bundled.repair(photo, shared / name / part / f"{photo.stem}.png", fill_all=True).depth_m.all()
+
+
+def test_a_folder_is_steadied_in_counting_order(cli, with_bundled):
+    for number in (9, 10):
+        for part, source in (("rgb", EXAMPLE), ("depth", SENSOR_FILE)):
+            Path(part).mkdir(exist_ok=True)
+            shutil.copy(source, f"{part}/frame{number}{source.suffix}")
+    said = cli("repair", "rgb", "--depth", "depth", "--out", "out", "--steady")
+    assert said.index("frame9") < said.index("frame10")
+    assert set(np.unique(Image.open("out/frame10.replaced.png"))) == {0, 128, 255}

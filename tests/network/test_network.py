@@ -53,8 +53,9 @@ def test_depth_anything_v1_enlarges_without_the_corners(tmp_path):
 
 def test_no_engine_drops_or_changes_an_output(tiny_scene, tmp_path, monkeypatch):
     source, pixels = resolve(tiny_scene), np.asarray(picture(56, 84))
-    convert(load_network(source), tmp_path / "converted", int8=False)
-    monkeypatch.setattr("glassdepth.engines.openvino_engine._converted", lambda *_: tmp_path / "converted")
+    (tmp_path / "converted").mkdir()
+    convert(load_network(source).requires_grad_(False), tmp_path / "converted", int8=False)
+    monkeypatch.setattr("glassdepth.engines.openvino_engine.converted", lambda *_: tmp_path / "converted")
     exact, fast = (
         engine(pixels, (56, 84)).named() for engine in (TorchEngine(source, "cpu"), OpenVinoEngine(source, False))
     )

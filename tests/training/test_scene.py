@@ -40,7 +40,10 @@ def test_the_heads_learn_on_a_frozen_trunk_that_stays_as_it_was(tiny_model, tmp_
         write_frame(frame_path(tmp_path / "frames", str(seed), "0"), labelled(seed))
     losses = []
     for steps in (1, 25):
-        recipe = load_recipe("bundled-scene", [f"start={tiny_model}", *QUICK, f"steps={steps}", "head_rate=5e-3"])
+        recipe = load_recipe(
+            "bundled-base",
+            [f"start={tiny_model}", *QUICK, f"steps={steps}", "head_rate=5e-3", "frozen_trunk=true", "feature_bits=16"],
+        )
         checkpoint = train(recipe, [tmp_path / "frames"], tmp_path / str(steps))
         losses.append(json.loads((checkpoint / "progress.json").read_text())["validation"])
     for name in ("metres", "focal", "sky", "mirror", "behind"):
@@ -59,18 +62,18 @@ def test_a_fine_tune_keeps_the_heads_unless_told_and_needs_no_labels_for_them(ti
 
 def test_whole_frames_go_one_at_a_time(tiny_model, frames, tmp_path):
     with pytest.raises(GlassdepthError, match="whole_frames"):
-        train(load_recipe("bundled-scene", [f"start={tiny_model}", "accumulation=2"]), [frames], tmp_path)
+        train(load_recipe("bundled-base", [f"start={tiny_model}", "accumulation=2"]), [frames], tmp_path)
 
 
 @pytest.mark.parametrize("epoch", range(4))
 def test_true_outputs_cost_nothing_flipped_or_not_and_at_any_estimated_focal_length(epoch):
     sample = replace(labelled(1), tom_mask=None)
     sample.depth_m[:3] = SKY_DEPTH_M
-    recipe = load_recipe("bundled-scene", ["size_px=56"])
+    recipe = load_recipe("bundled-base", ["size_px=56"])
     example = Examples([Entry("a", "a", lambda: sample, ())], recipe, augment=True)[0, epoch]
     truth = truth_at({name: values[None] for name, values in example.items()}, 70)
     disparity, sure = truth["disparity"], torch.full((1, 56, 70), 20.0)
-    derived = normals.normals_of(disparity[:, None], truth["focal"])
+    derived = normals.derived_normals(disparity[:, None], truth["focal"])
     assert (derived * truth["normals"] / 127).sum(1).median() > 0.995 and truth["focal"] == 1.5
     outputs = Outputs(
         depth_m=2 / disparity,
@@ -81,8 +84,9 @@ def test_true_outputs_cost_nothing_flipped_or_not_and_at_any_estimated_focal_len
         behind_log_ratio=sure * np.log(2) / 20,
         confidence_logits=sure,
         patch_depth_m=2 / disparity,
+        edges=torch.zeros(1, 6, 56, 70),
     )
-    losses = {name: loss.item() for name, loss in scene_losses(outputs, truth).items()}
+    losses = {name: loss.item() for name, loss in scene_losses(outputs, truth, torch.zeros(1, 3, 56, 70)).items()}
     assert losses.pop("focal") == pytest.approx(np.log(2)) and max(losses.values()) < 0.011
 
 

@@ -140,10 +140,12 @@ def test_a_new_head_learns_from_cached_features_and_predict_reads_it(frames, tin
         "head_rate=3e-3",
         "adapter_blocks=1",
         "accumulation=1",
+        "whole_frames=false",
+        "scene_weight=0",
     ]
     losses = []
     for steps in (1, 30):
-        checkpoint = train(load_recipe("bundled-first", [*common, f"steps={steps}"]), [frames], tmp_path / str(steps))
+        checkpoint = train(load_recipe("bundled-base", [*common, f"steps={steps}"]), [frames], tmp_path / str(steps))
         losses.append(json.loads((checkpoint / "progress.json").read_text())["validation"]["loss/ssi"])
     assert losses[1] < 0.8 * losses[0] and not (checkpoint / "model.safetensors").exists()
     assert glassdepth.load(checkpoint).predict(picture()).tom_mask.shape == (48, 64)

@@ -15,7 +15,9 @@ from glassdepth.files.cache import folder_identity
 from glassdepth.network.preprocessing import Preprocessing
 from glassdepth.network.spec import Spec
 
-BUNDLED = "glassdepth-base"
+BUNDLED = ("glassdepth-base", "glassdepth-small")
+REPAIR_FILE = "repair.safetensors"
+_WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class ModelSource:
 
     @property
     def is_bundled(self) -> bool:
-        return self.name == BUNDLED
+        return self.name in BUNDLED
 
     @property
     def is_on_the_hub(self) -> bool:
@@ -51,14 +53,16 @@ def newest_checkpoint(run: Path) -> Path | None:
 
 
 def resolve(model: str | Path | None = None, variant: Variant | None = None) -> ModelSource:
-    """`model` is the bundled name, a checkpoint or run folder, a transformers folder, a `.pth` file or a hub id."""
+    """`model` is a bundled name, a checkpoint or run folder, a transformers folder, a `.pth` file or a hub id."""
     if variant not in (None, *get_args(Variant)):
         raise GlassdepthError(f"there is no variant {variant!r}; choose from {', '.join(get_args(Variant))}")
-    name = str(model or BUNDLED)
-    path = Path(__file__).parents[1] / "weights" / BUNDLED if name == BUNDLED else Path(name).expanduser()
+    name = str(model or BUNDLED[0])
+    path = _WEIGHTS / name if name in BUNDLED else Path(name).expanduser()
     if not path.exists():
         if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) or path.suffix in {".pth", ".pt"} or path.parent.is_dir():
-            raise GlassdepthError(f"{name}: no such file or folder, and neither {BUNDLED} nor a hub id like owner/name")
+            raise GlassdepthError(
+                f"{name}: no such file or folder, and not {', '.join(BUNDLED)} or a hub id like owner/name"
+            )
         path = fetch(name, instead="download it another way and pass its folder or .pth file as the model")
         path = next(path.glob("depth_anything*.pth"), path)
     with naming_errors(name):
@@ -68,6 +72,15 @@ def resolve(model: str | Path | None = None, variant: Variant | None = None) -> 
         if not (path / CARD_FILE).exists():
             return _transformers_folder(name, path, variant)
     return ModelSource(name, path, *read_card(path))
+
+
+def resolve_repairer(run: str | Path | None = None) -> Path:
+    """The folder that holds a repair network: the bundled one, or a run's newest."""
+    path = Path(run).expanduser() if run else _WEIGHTS / "repair"
+    path = newest_checkpoint(path) or path
+    if not (path / REPAIR_FILE).is_file():
+        raise GlassdepthError(f"{path}: holds no repair network (no {REPAIR_FILE})")
+    return path
 
 
 def _original(name: str, path: Path, variant: Variant) -> ModelSource:

@@ -48,6 +48,7 @@ def evaluate(
     base: options.Base = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    detail: options.Detail = "normal",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score models or saved predictions on all pixels, on glass and mirrors (ToM), and on the others.
@@ -58,7 +59,7 @@ def evaluate(
     from glassdepth.evaluation.protocol import Protocol
     from glassdepth.evaluation.run import Data, Lineup, run_evaluation
 
-    load = partial(glassdepth.load, device=device, variant=variant, base=base, precision=precision)
+    load = partial(glassdepth.load, device=device, variant=variant, base=base, precision=precision, detail=detail)
     loaders = [partial(load, name) for name in models or ([] if predictions else [""])]
     files = {"json": json_file, "csv": csv_file, "markdown": markdown_file, "html": html_file}
     content = run_evaluation(

@@ -17,14 +17,19 @@ if TYPE_CHECKING:
 OutFolder = Annotated[Path, typer.Option(help="Folder to write to.", file_okay=False, show_default=False)]
 Model = Annotated[
     str | None,
-    typer.Option(help="A hub id, a transformers folder, a training run or a .pth file.", show_default="bundled"),
+    typer.Option(
+        help="glassdepth-small for speed, a hub id, a transformers folder, a run or a .pth file.",
+        show_default="glassdepth-base",
+    ),
 ]
 Variant = Annotated[choices.Variant | None, typer.Option(help="What a .pth file is, or what an unknown model gives.")]
 Base = Annotated[str | None, typer.Option(help="Keep this model's output, and mend it on glass and mirrors.")]
+Repairer = Annotated[Path | None, typer.Option(help="A run that trained a repair network.", show_default="bundled")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
-    choices.Precision, typer.Option(help="auto is int8 for the bundled model on an x86 CPU, else float.")
+    choices.Precision, typer.Option(help="auto is int8 for the bundled models on an x86 CPU, else float.")
 ]
+Detail = Annotated[choices.Detail, typer.Option(help="high finds thinner things, in about eight times as long.")]
 Formats = Annotated[
     list[str] | None,
     typer.Option("--format", help=f"What to write, separated by commas: {', '.join(get_args(choices.Format))}."),

@@ -16,6 +16,7 @@ def predict(
     base: options.Base = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
+    detail: options.Detail = "normal",
     formats: options.Formats = None,
     bracket: Annotated[
         bool, typer.Option("--bracket", help="The photos are exposures of one view: fuse them first.")
@@ -40,5 +41,7 @@ def predict(
         options.destination(out, formats, camera, field_of_view, overwrite),
         Anchors.read(distances, near, far, unit),
     )
-    load = partial(glassdepth.load, model, device=device, variant=variant, base=base, precision=precision)
+    load = partial(
+        glassdepth.load, model, device=device, variant=variant, base=base, precision=precision, detail=detail
+    )
     options.report_outcomes(predict_files(inputs, load, to, anchors, bracket), out)

@@ -19,8 +19,7 @@ def serve(
     Example: glassdepth serve --port 7860
     """
     with needs_extra("serve"):
-        from glassdepth.web.app import running_server
+        from glassdepth.web import server
 
-    with running_server(glassdepth.load(model, device=device, variant=variant, precision=precision), port) as server:
-        typer.echo(f"Open http://127.0.0.1:{server.server_port} (Ctrl+C stops it)")
-        server.serve_forever()
+    predictor = glassdepth.load(model, device=device, variant=variant, precision=precision)
+    server.serve(predictor, port, lambda address: typer.echo(f"Open {address} (Ctrl+C stops it)"))

@@ -128,7 +128,7 @@ class CudaEngine(Engine):
 
     @torch.inference_mode()
     @naming_out_of_memory()
-    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs[np.ndarray]:
-        inputs = Inputs(prepare_on(self._device, self._network.spec.preprocessing, pixels, photo_size))
+    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int], zoom: int = 1) -> Outputs[np.ndarray]:
+        inputs = Inputs(prepare_on(self._device, self._network.spec.preprocessing.zoomed(zoom), pixels, photo_size))
         # A result that the caller keeps must not hold its whole batch in pinned memory.
         return self._batcher(inputs).map(lambda values: values.numpy().copy())

@@ -2,7 +2,10 @@
 
 import logging
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx  # noqa: F401 (torch would ask for it only after tracing)
@@ -12,11 +15,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from glassdepth.checkpoints.loading import load_for_engine
+from glassdepth.checkpoints.repair_weights import load_repair_core
 from glassdepth.checkpoints.source import ModelSource
 from glassdepth.errors import GlassdepthError
-from glassdepth.files.record import own_file
+from glassdepth.files.record import Results, own_file
 from glassdepth.network.base import Network
+from glassdepth.network.heads.edges import sides
 from glassdepth.network.preprocessing import PATCH_PX
+from glassdepth.network.repair.mender import Mender, example_inputs
+from glassdepth.network.repair.records import Sensed
 from glassdepth.network.spec import Inputs
 
 _TOLERANCE = 1e-2
@@ -41,7 +48,13 @@ class _Exported(torch.nn.Module):
                 return enlarged(values[:, None])[:, 0]
             return functional.interpolate(values, image.shape[2:], mode="bilinear") if values.ndim == 4 else values
 
-        maps = self.network(Inputs(image)).map(enlarged).named()
+        outputs = self.network(Inputs(image))
+        maps = replace(outputs, edges=None).map(enlarged).named()
+        if outputs.edges is not None:
+            near, far, logits = sides(1 / outputs.named()["depth_m"], outputs.edges, image)
+            maps["depth_m"] = 1 / torch.where(logits > 0, near, far)
+            near, far, _ = sides(-outputs.named()["sky_logits"], outputs.edges, image)
+            maps["sky_logits"] = -torch.where(logits > 0, near, far)
         for name, shown in _PROBABILITIES.items():
             if name in maps:
                 maps[shown] = maps.pop(name).sigmoid()
@@ -56,6 +69,19 @@ class _Exported(torch.nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.named(image).values())
+
+
+class _ExportedRepair(torch.nn.Module):
+    def __init__(self, mender: Mender) -> None:
+        super().__init__()
+        self.mender = mender
+
+    def named(self, *inputs: Tensor) -> dict[str, Tensor]:
+        mended = self.mender(Sensed(*inputs))
+        return {"depth_m": mended.depth_m, "confidence": mended.confidence}
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.named(*inputs).values())
 
 
 def _difference(name: str, found: np.ndarray, expected: np.ndarray) -> float:
@@ -77,29 +103,42 @@ def export_onnx(source: ModelSource, path: Path, size: tuple[int, int] | None, o
     model = _Exported(load_for_engine(source)).eval()
     generator = torch.Generator().manual_seed(0)
     traced, checked = (
-        torch.rand(1, 3, *(size or usual)[::-1], generator=generator) for usual in ((112, 84), (154, 196))
+        {"image": torch.rand(1, 3, *(size or usual)[::-1], generator=generator)} for usual in ((112, 84), (154, 196))
     )
-    expected = {name: values.numpy() for name, values in model.named(checked).items()}
-    names = list(expected)
-    tensors = {"image": checked.numpy(), **expected}
-    sides = {name: {one.ndim - 2: "height", one.ndim - 1: "width"} for name, one in tensors.items() if one.ndim > 2}
+    return _write(result, model, traced, checked, None if size else lambda _: "")
+
+
+@torch.no_grad()
+def export_repair_onnx(weights: Path, path: Path, overwrite: bool = False) -> float:
+    """As `export_onnx`, for the repair network. Each of its inputs may have any size."""
+    result, model = own_file(path, overwrite), _ExportedRepair(Mender(load_repair_core(weights))).eval()
+    traced, checked = example_inputs().named(), example_inputs(240, 424).named()
+    return _write(result, model, traced, checked, lambda name: f"{name}_" if name in list(traced)[1:] else "")
+
+
+def _write(
+    result: Results,
+    model: _Exported | _ExportedRepair,
+    traced: dict[str, Tensor],
+    checked: dict[str, Tensor],
+    size_name: Callable[[str], str] | None,
+) -> float:
+    """`size_name` gives the prefix of a tensor's free height and width. Without it all sizes are fixed."""
+    expected = {name: values.numpy() for name, values in model.named(*checked.values()).items()}
+    given = {name: values.numpy() for name, values in checked.items()}
+    sides = {
+        name: {values.ndim - 2: f"{size_name(name)}height", values.ndim - 1: f"{size_name(name)}width"}
+        for name, values in (given | expected).items()
+        if size_name and values.ndim > 2
+    }
     with result.writing() as partial, warnings.catch_warnings(action="ignore"):
         logging.getLogger("transformers").setLevel(logging.ERROR)
         # transformers keeps its position embeddings dynamic under the TorchScript tracer.
-        torch.onnx.export(
-            model,
-            (traced,),
-            partial,
-            input_names=["image"],
-            output_names=names,
-            dynamic_axes=None if size else sides,
-            dynamo=False,
-        )
+        names: dict[str, Any] = {"input_names": list(given), "output_names": list(expected), "dynamic_axes": sides}
+        torch.onnx.export(model, tuple(traced.values()), partial, **names, dynamo=False)
         onnxruntime.disable_telemetry_events()
-        found = onnxruntime.InferenceSession(partial, providers=["CPUExecutionProvider"]).run(
-            None, {"image": checked.numpy()}
-        )
-        difference = max(_difference(name, values, expected[name]) for name, values in zip(names, found, strict=True))
+        found = onnxruntime.InferenceSession(partial, providers=["CPUExecutionProvider"]).run(None, given)
+        difference = max(map(_difference, expected, found, expected.values()))
         if not difference < _TOLERANCE:
             raise GlassdepthError(
                 f"ONNX Runtime differs from PyTorch by {difference:.1%} of the range; nothing was written"

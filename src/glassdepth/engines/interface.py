@@ -20,5 +20,5 @@ class Engine(Protocol):
         """Do now all that would speed up later calls at this size."""
         self(np.zeros((*photo_size[::-1], 3), np.uint8), photo_size)
 
-    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs[np.ndarray]:
-        """From H×W×3 uint8 to float32 maps. Several threads may call at once."""
+    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int], zoom: int = 1) -> Outputs[np.ndarray]:
+        """From H×W×3 uint8 to float32 maps, at `zoom` times the usual size. Several threads may call at once."""

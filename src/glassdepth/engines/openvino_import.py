@@ -14,8 +14,8 @@ finally:
     if _present:
         sys.modules[_TELEMETRY] = _present
 
-# The only one, and never dropped. Each core lends the thread a signal stack and gives back the one that it found, so two
-# that end out of order leave a stack that is unmapped: the next signal, such as Ctrl+C, then kills the process.
+# The only one, and never dropped. Each core lends the thread a signal stack and gives back the one that it found, so
+# two that end out of order leave a stack that is unmapped: the next signal, such as Ctrl+C, then kills the process.
 core = ov.Core()
 
 __all__ = ["core", "ov"]

@@ -68,7 +68,9 @@ class ProcessorEngine(Engine):
 
     @torch.inference_mode()
     @naming_out_of_memory()
-    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs[np.ndarray]:
+    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int], zoom: int = 1) -> Outputs[np.ndarray]:
+        if zoom != 1:
+            raise GlassdepthError("high detail is for Depth Anything and glassdepth models")
         batch = self._before(pixels)
         with self._lock:
             values = self._after(self._network.depth(batch), *pixels.shape[:2])

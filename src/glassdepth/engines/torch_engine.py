@@ -21,8 +21,8 @@ class TorchEngine(Engine):
 
     @torch.inference_mode()
     @naming_out_of_memory()
-    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int]) -> Outputs[np.ndarray]:
-        inputs = Inputs(self._network.spec.preprocessing.prepare(pixels, photo_size))
+    def __call__(self, pixels: np.ndarray, photo_size: tuple[int, int], zoom: int = 1) -> Outputs[np.ndarray]:
+        inputs = Inputs(self._network.spec.preprocessing.zoomed(zoom).prepare(pixels, photo_size))
         with self._lock:
             outputs = self._network(inputs.map(lambda values: torch.from_numpy(values)[None].to(self._network.device)))
             return outputs.map(lambda values: values[0].cpu().numpy())

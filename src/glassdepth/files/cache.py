@@ -13,6 +13,7 @@ from glassdepth.version import VERSION
 KINDS = {
     "openvino": "Models compiled for this CPU",
     "features": "Encoder features",
+    "predictions": "Outputs that repair learns from",
     "props": "Parsed meshes",
     "hypersim": "Hypersim's tables",
 }

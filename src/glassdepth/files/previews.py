@@ -17,11 +17,23 @@ def display_range(values: np.ndarray, chosen: np.ndarray | None = None) -> tuple
     return float(low), float(high)
 
 
+def as_levels(shares: np.ndarray) -> np.ndarray:
+    """From [0, 1] to uint8."""
+    return np.rint(shares * 255).astype(np.uint8)
+
+
+def shares_of_range(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    low, high = limits
+    return ((values - low) * (1 / (high - low) if high > low else 0)).clip(0, 1)
+
+
+def coloured(levels: np.ndarray) -> np.ndarray:
+    return cv2.applyColorMap(levels, _COLOURS)
+
+
 def colourise(values: np.ndarray, limits: tuple[float, float] | None = None) -> np.ndarray:
     """H×W×3 uint8 in which large values, so near things in a disparity, are bright."""
-    low, high = limits or display_range(values)
-    levels = ((values - low) * (255 / (high - low) if high > low else 0)).clip(0, 255)
-    return cv2.applyColorMap(np.rint(levels).astype(np.uint8), _COLOURS)
+    return coloured(as_levels(shares_of_range(values, limits or display_range(values))))
 
 
 def normals_picture(normals: np.ndarray) -> np.ndarray:

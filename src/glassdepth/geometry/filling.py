@@ -4,24 +4,12 @@ import cv2
 import numpy as np
 
 
-def grow(mask: np.ndarray, radius_px: float) -> np.ndarray:
-    side = 2 * max(1, round(radius_px)) + 1
-    return cv2.dilate(mask.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))).astype(bool)
-
-
 def nearest_known(values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel, the value of the nearest known one and the distance to it."""
     distance_px, nearest = cv2.distanceTransformWithLabels(
         (~known).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     return values[known][nearest - 1] if known.any() else values, distance_px
-
-
-def shrink_sparse(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """To (width, height), where 0 is a gap. A cell with any value keeps one, unmixed, wherever in the cell it lies."""
-    known = values > 0
-    picked = cv2.resize(nearest_known(values, known)[0], size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return picked * (cv2.resize(known.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0)
 
 
 def fill_smoothly(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

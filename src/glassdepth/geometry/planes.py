@@ -18,11 +18,6 @@ def plane_at(plane: np.ndarray, pixels: Pixels) -> np.ndarray:
     return plane[0] * pixels[0] + plane[1] * pixels[1] + plane[2]
 
 
-def least_squares_plane(pixels: Pixels, disparity: np.ndarray) -> np.ndarray:
-    chosen = slice(None, None, max(1, len(disparity) // _MAX_POINTS))
-    return np.linalg.lstsq(_design(pixels, chosen), disparity[chosen], rcond=None)[0]
-
-
 def fit_plane(pixels: Pixels, disparity: np.ndarray, tolerance: float = 0.015) -> np.ndarray:
     """The plane that most points lie on, to within a share of their disparity, by seeded RANSAC."""
     rng = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 """One photo from a bracket of exposures, through the Stable Diffusion VAE (§3.3)."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -21,6 +21,9 @@ from glassdepth.notices import announce
 VAE = "stabilityai/sd-vae-ft-mse"
 WORKING_PX = 1024
 _LATENT_STRIDE = 8
+
+Report = Callable[[float], None]
+"""Is told the share of the work that is done, and may raise to end it."""
 
 
 @lru_cache(maxsize=1)
@@ -69,7 +72,9 @@ def _with_pixels(photo: Photo, pixels: np.ndarray) -> Photo:
     return replace(photo, pixels=pixels, opaque=photo.scene(size), box=None)
 
 
-def fuse(shots: Sequence[Source], device: str = "auto", working_px: int = WORKING_PX) -> Photo:
+def fuse(
+    shots: Sequence[Source], device: str = "auto", working_px: int = WORKING_PX, report: Report | None = None
+) -> Photo:
     """Fuse exposures of one view. `pixels` has the shots' size, shrunk to at most `working_px` a side."""
     if not (isinstance(shots, list | tuple) or getattr(shots, "ndim", 0) == 4) or not len(shots):
         raise GlassdepthError("a bracket is a list of at least one shot")
@@ -86,13 +91,18 @@ def fuse(shots: Sequence[Source], device: str = "auto", working_px: int = WORKIN
     vae, autocast = _load_vae(os.environ.get("GLASSDEPTH_VAE", VAE), choose_device(device))
     # The VAE would silently floor other sizes.
     padding = ((0, -height % _LATENT_STRIDE), (0, -width % _LATENT_STRIDE), (0, 0))
-    tensors = (
-        torch.from_numpy(np.pad(photo.pixels, padding, "edge"))[None].permute(0, 3, 1, 2).to(vae.device) / 127.5 - 1
-        for photo in _shrunk_shots(shots, working_px)
-    )
+
+    def tensors() -> Iterator[torch.Tensor]:
+        for done, photo in enumerate(_shrunk_shots(shots, working_px), 1):
+            padded = torch.from_numpy(np.pad(photo.pixels, padding, "edge"))
+            yield padded[None].permute(0, 3, 1, 2).to(vae.device) / 127.5 - 1
+            if report:
+                # Decoding takes as long as encoding two shots.
+                report(done / (len(shots) + 2))
+
     with torch.inference_mode(), autocast, naming_out_of_memory("lower --working-size"):
         fused = fuse_latents(
-            tensors,
+            tensors(),
             lambda shot: vae.encode(shot).latent_dist.mode(),
             lambda mean: vae.decode(mean.to(vae.device)).sample,
         )

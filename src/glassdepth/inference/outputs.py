@@ -16,13 +16,13 @@ from glassdepth.files.cameras import StatedCamera, read_camera, write_camera
 from glassdepth.files.clouds import write_cloud, write_mesh
 from glassdepth.files.discovery import Job
 from glassdepth.files.photos import Photo
-from glassdepth.files.previews import colourise, normals_picture
+from glassdepth.files.previews import as_levels, colourise, normals_picture
 from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.clouds import PointCloud
 from glassdepth.geometry.meshes import Mesh
-from glassdepth.geometry.repair import Repair
 from glassdepth.inference.prediction import Prediction, Share
+from glassdepth.inference.repairing import Repair
 from glassdepth.inference.shapes import cloud_of, mesh_of
 
 SHAPE_FORMATS = {"ply", "glb", "mesh"}
@@ -132,6 +132,11 @@ def save_prediction(job: Job, prediction: Prediction, formats: Collection[str], 
         write_camera(job.output(".camera.json"), prediction.camera, photo.size, **sources)
 
 
+def replaced_levels(repair: Repair) -> np.ndarray:
+    """255 for an overruled reading, 128 for a filled hole, and 0 for the rest."""
+    return repair.overruled * np.uint8(255) + repair.filled * np.uint8(128)
+
+
 def save_repair(
     job: Job,
     prediction: Prediction,
@@ -139,9 +144,9 @@ def save_repair(
     formats: Collection[str] = (),
     given_mask: np.ndarray | None = None,
 ) -> None:
-    """No `formats` means a millimetre PNG. The replaced pixels and the fit's residual are always written."""
-    photo, depth_m = prediction.photo, repair.depth_m
-    _save_depth(job, depth_m, formats or {"png16"})
+    """No `formats` means a millimetre PNG and confidence. What was replaced, and the fit, are always written."""
+    photo, depth_m, formats = prediction.photo, repair.depth_m, set(formats or {"png16", "confidence"})
+    _save_depth(job, depth_m, formats)
     _save_shapes(
         job,
         lambda: cloud_of(photo, depth_m, prediction.pinhole()),
@@ -150,12 +155,12 @@ def save_repair(
     )
     if "preview" in formats:
         maps.write_picture(job.output(".preview.jpg"), colourise(invert(depth_m)), photo.pixel_aspect)
-    _save_heads(job, prediction, formats if given_mask is None else set(formats) - {"mask"})
+    _save_heads(job, prediction, formats - {"confidence", *([] if given_mask is None else ["mask"])})
+    if "confidence" in formats:
+        maps.write_picture(job.output(".confidence.png"), as_levels(repair.confidence))
     if "mask" in formats and given_mask is not None:
         levels = cv2.resize(given_mask * np.uint8(255), photo.size)
         maps.write_picture(job.output(".mask.png"), levels, photo.pixel_aspect)
-    maps.write_picture(job.output(".replaced.png"), repair.replaced.astype(np.uint8) * 255)
-    write_json(
-        job.output(".repair.json"),
-        {"version": 1, "residual": repair.residual, "replaced_share": float(repair.replaced.mean())},
-    )
+    maps.write_picture(job.output(".replaced.png"), replaced_levels(repair))
+    shares = {f"{name}_share": float(getattr(repair, name).mean()) for name in ("replaced", "filled", "overruled")}
+    write_json(job.output(".repair.json"), {"version": 1, "residual": repair.residual, **shares})

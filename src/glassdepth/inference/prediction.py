@@ -11,13 +11,14 @@ from glassdepth.errors import GlassdepthError
 from glassdepth.files.arrays import is_tensor
 from glassdepth.files.cameras import CameraSource, read_camera
 from glassdepth.files.photos import Photo
-from glassdepth.files.previews import colourise, display_range
+from glassdepth.files.previews import as_levels, coloured, display_range, shares_of_range
 from glassdepth.files.units import Unit, metres_per_count
 from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.anchoring import check_metres, fit_distances, fit_one_distance, fit_range
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.clouds import PointCloud, unit_vectors
 from glassdepth.geometry.meshes import Mesh
+from glassdepth.geometry.sharpening import Enlarge, sharpened
 from glassdepth.inference.shapes import CLOUD_PIXELS, MESH_PIXELS, cloud_of, mesh_of, size_within
 from glassdepth.network.preprocessing import Preprocessing
 from glassdepth.network.spec import Outputs
@@ -34,8 +35,8 @@ def probability(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _as_levels(shares: np.ndarray) -> np.ndarray:
-    return np.rint(shares * 255).astype(np.uint8)
+def _enlarged_levels(shares: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(as_levels(shares), size)
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,19 @@ class Prediction:
         """Whether the metres are our estimate, which is in proportion to the focal length."""
         return self.scale_source == "estimated" and self.further.focal is not None
 
+    def _outlined(self, coarse: np.ndarray, size: tuple[int, int], enlarge: Enlarge) -> np.ndarray:
+        """A map that grows toward the camera at (width, height), with its steps on the photo's outlines if we can."""
+        edges = self.further.edges
+        if edges is None or size[0] <= coarse.shape[1]:
+            return enlarge(coarse, size)
+        return sharpened(coarse, edges, self.photo.pixels, size, enlarge)
+
     def solid(self, size: tuple[int, int]) -> np.ndarray | None:
         """Which pixels show scene that is not sky, at (width, height). None if all do."""
         scene, sky = self.photo.scene(size), self.further.sky_logits
         if sky is None or sky.max() <= 0:
             return scene
-        ground = cv2.resize(_as_levels(probability(sky)), size) < 128
+        ground = self._outlined(probability(-sky), size, _enlarged_levels) >= 128
         return ground if scene is None else ground & scene
 
     def _blanked(self, values: np.ndarray, sky_too: bool = True) -> np.ndarray:
@@ -80,13 +88,14 @@ class Prediction:
             values[~kept] = 0
         return values
 
-    def _disparity_at(self, size: tuple[int, int]) -> np.ndarray:
-        return self._blanked(self.preprocessing.restore(self.coarse_disparity, size))
+    def disparity_at(self, size: tuple[int, int]) -> np.ndarray:
+        """`disparity` at another (width, height)."""
+        return self._blanked(self._outlined(self.coarse_disparity, size, self.preprocessing.restore))
 
     @cached_property
     def disparity(self) -> np.ndarray:
         """Inverse depth of the first surface, up to an unknown scale and shift unless `is_metric`. Larger is nearer."""
-        return self._disparity_at(self.photo.size)
+        return self.disparity_at(self.photo.size)
 
     @cached_property
     def depth_m(self) -> np.ndarray | None:
@@ -106,7 +115,7 @@ class Prediction:
     def levels(self, name: Share) -> np.ndarray | None:
         """One of the probabilities as 0–255, for a quarter of the memory."""
         shares = self.coarse_shares(name)
-        return self._enlarged(None if shares is None else _as_levels(shares))
+        return self._enlarged(None if shares is None else as_levels(shares))
 
     @cached_property
     def tom_mask(self) -> np.ndarray | None:
@@ -183,8 +192,9 @@ class Prediction:
 
     def preview(self, limits: tuple[float, float] | None = None) -> np.ndarray:
         """H×W×3 uint8, with near things bright."""
-        colours = colourise(self.coarse_disparity, limits or self.display_range())
-        return self._blanked(cv2.resize(colours, self.photo.size))
+        shares = shares_of_range(self.coarse_disparity, limits or self.display_range())
+        levels = self._outlined(shares, self.photo.size, _enlarged_levels)
+        return self._blanked(coloured(levels))
 
     def pinhole(self) -> Camera:
         """`camera`, for a use that depends on it."""
@@ -197,7 +207,7 @@ class Prediction:
         self.photo.check_pinhole()
         if not self.is_metric:
             raise GlassdepthError(f"a {shape} {NEEDS_METRES} (in Python, call anchored())")
-        return invert(self._disparity_at(size_within(self.photo.size, pixels)))
+        return invert(self.disparity_at(size_within(self.photo.size, pixels)))
 
     def point_cloud(self, camera: CameraSource | None = None) -> PointCloud:
         """At most two million points."""

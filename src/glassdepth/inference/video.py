@@ -70,6 +70,8 @@ class _Waiting:
     """A shot's range is known only at its end, so the small maps wait on disk for a second pass."""
 
     file: IO[bytes]
+    keeps_outlines: bool
+    """Whether disparity must come back as sharp as it went in. It then waits at the photo's size."""
     frames: list[VideoFrame] = field(default_factory=list)
     """Without their maps."""
     shown: dict[int, Limits] = field(default_factory=dict)
@@ -78,6 +80,9 @@ class _Waiting:
     def add(self, frame: VideoFrame) -> None:
         prediction, nothing = frame.prediction, np.empty(0)
         values, sky = prediction.coarse_disparity, prediction.further.sky_logits
+        if self.keeps_outlines and prediction.further.edges is not None:
+            values, solid = prediction.disparity, prediction.solid(prediction.photo.size)
+            sky = None if solid is None else np.where(solid, np.int8(-9), np.int8(9))
         scene = prediction.photo.scene(values.shape[::-1])
         for array in (values, np.ones((1, 1), bool) if scene is None else scene, -np.ones(1) if sky is None else sky):
             np.save(self.file, array)
@@ -107,7 +112,7 @@ def save_video(job: Job, predictor: Predictor, formats: Collection[str], camera:
     """Write `<stem>.frames/<number>.*` and `<stem>.preview.mp4`."""
     formats, folder = set(formats or {"npy", "mask", "preview"}), job.output(".frames")
     with TemporaryFile(dir=job.stem.parent) as file:
-        waiting = _Waiting(file)
+        waiting = _Waiting(file, "png16" in formats)
         for number, frame in enumerate(track(predict_video(predictor, job.source), job.source.name, None)):
             prediction = camera.applied(frame.prediction)
             if at_once := formats - {"preview"}:

@@ -24,14 +24,21 @@ class _Block(nn.Module):
     def _split(self, grid: Tensor) -> Tensor:
         return grid.reshape(grid.shape[0], -1, self.heads, self.query.in_features // self.heads).transpose(1, 2)
 
+    def _attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        # With so few keys, a CPU's fused attention takes twice as long to differentiate.
+        if self.training:
+            return (query @ (key.mT / math.sqrt(key.shape[3]))).softmax(3) @ value
+        return functional.scaled_dot_product_attention(query, key, value)
+
     def forward(self, grid: Tensor) -> Tensor:
         normed = self.attention_norm(grid)
         coarse = functional.avg_pool2d(normed.permute(0, 3, 1, 2), 3, 2, 1).permute(0, 2, 3, 1)
-        found = functional.scaled_dot_product_attention(
-            self._split(self.query(normed)), self._split(self.key(coarse)), self._split(self.value(coarse))
-        )
+        found = self._attend(*map(self._split, (self.query(normed), self.key(coarse), self.value(coarse))))
         grid = grid + self.answer(found.transpose(1, 2).reshape(grid.shape))
-        return grid + self.mlp(self.local_norm(grid + self.neighbours(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)))
+        # In bf16 a CPU takes four times as long over this filter.
+        with torch.autocast("cpu", enabled=False):
+            local = self.neighbours(grid.permute(0, 3, 1, 2).to(self.neighbours.weight.dtype)).permute(0, 2, 3, 1)
+        return grid + self.mlp(self.local_norm(grid + local))
 
 
 class Mixer(nn.Module):
@@ -57,6 +64,9 @@ class Mixer(nn.Module):
         """A few of the encoder's channels are far larger than the rest, and would rule the first steps."""
         spread, self.centre = torch.std_mean(self._patches(features), (0, 1))
         self.gain = 1 / spread.clamp(min=1e-3)
+
+    def standardised(self, features: Sequence[Tensor]) -> Tensor:
+        return self._patches(features, self.centre) * self.gain
 
     def projected(self, features: Sequence[Tensor]) -> Tensor:
         """B×patches×width. The weights are smaller than a batch of features, so they take the gain."""

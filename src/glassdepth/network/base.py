@@ -49,7 +49,7 @@ class Network(nn.Module):
 class Positional(nn.Module):
     """Tracers know only tuples of tensors. This takes the fields of `example` in order, and gives `names` in order."""
 
-    def __init__(self, network: Network, method: Any, example: Any) -> None:
+    def __init__(self, network: nn.Module, method: Any, example: Any) -> None:
         super().__init__()
         self.network, self._method, self._example = network, method, example
         self.names = list(method(example).named())

@@ -71,7 +71,10 @@ class StagedNetwork(Network):
         else:
             neck = self.depth.neck([self.adapter.mix(features, *grid)] * len(features), *grid)[-1]
             neck = self.adapter.sharpen(neck, self.normalised(inputs.pixels))
-        return Merged(neck, *self.reader(features, neck)) if self.reader else Merged(neck)
+        if self.reader is None:
+            return Merged(neck)
+        size = [2 * side // self.spec.output_stride for side in inputs.pixels.shape[2:]]
+        return Merged(neck, *self.reader(features, neck), nn.functional.interpolate(inputs.pixels, size))
 
     def read_out(self, merged: Merged) -> Outputs[Tensor]:
         """The depth head's own forward would fix its output size when traced, so its layers are called here."""

@@ -1,6 +1,6 @@
 """How a photo is sized for a network and how the result is sized back. Each family of weights has its own way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import cv2
@@ -57,6 +57,9 @@ class Preprocessing:
             "image_std": self.std,
             "do_pad": False,
         }
+
+    def zoomed(self, zoom: int) -> "Preprocessing":
+        return replace(self, width=zoom * self.width, height=zoom * self.height)
 
     @property
     def enough_px(self) -> int | None:

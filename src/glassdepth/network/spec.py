@@ -41,11 +41,13 @@ class Outputs(Record[Array]):
     mirror_logits: Array | None = None
     behind_log_ratio: Array | None = None
     confidence_logits: Array | None = None
+    edges: Array | None = None
+    """B×6×h×w, for `geometry.sharpening`."""
     patch_depth_m: Array | None = None
     """Only in training."""
 
 
-SCENE_HEADS = ("sky", "metres", "normals", "mirror", "behind", "confidence")
+SCENE_HEADS = ("sky", "metres", "normals", "mirror", "behind", "confidence", "edges")
 """Those that need a reader, in the order in which they run."""
 
 

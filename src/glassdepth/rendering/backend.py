@@ -25,6 +25,9 @@ try:
 except ImportError as error:
     raise GlassdepthError(f"rendering could not load LLVM: {_INSTALL}") from error
 
+# With one thread, as on one core, Dr.Jit has no worker to run its kernels, and waits for ever.
+dr.set_thread_count(max(2, dr.thread_count()))
+
 # Mitsuba's array types only exist once a variant is set, so annotations cannot name them.
 Lanes = Any
 

@@ -94,8 +94,8 @@ def _scene_truth(sample: Sample, view: _View) -> dict[str, Any]:
 
 def truth_at(batch: Batch, width: int) -> Batch:
     """A batch's or an example's truths, with their maps thinned to that width."""
-    stride = batch["disparity"].shape[-1] // width
-    maps = {name: batch[name][..., ::stride, ::stride] for name in _MAPS if name in batch}
+    strides = {name: batch[name].shape[-1] // width for name in _MAPS if name in batch}
+    maps = {name: batch[name][..., ::stride, ::stride] for name, stride in strides.items()}
     return maps | {name: batch[name] for name in ("is_labelled", "focal") if name in batch}
 
 

@@ -16,20 +16,19 @@ from glassdepth.engines.choice import choose_device
 from glassdepth.engines.hardware import has_native_bf16, naming_out_of_memory
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.units import Unit
-from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
 from glassdepth.training.batches import read_batches
+from glassdepth.training.depth_task import DepthTask
 from glassdepth.training.examples import Batch, Examples, hold_out, micro_batches
-from glassdepth.training.feature_cache import CachedExamples
 from glassdepth.training.gradients import Readings, take_gradients
-from glassdepth.training.objective import Objective
+from glassdepth.training.optimizers import rate_share
 from glassdepth.training.recipe import Recipe
-from glassdepth.training.start import first_network, make_optimizer, rate_share
-from glassdepth.training.validation import validate
+from glassdepth.training.repair_task import RepairTask
 
 # Reading a loss back stalls a GPU, so health is checked in stretches, and always before a checkpoint.
 _REPORT_EVERY = 20
+_TASKS: dict[str, type[DepthTask | RepairTask]] = {"depth": DepthTask, "repair": RepairTask}
 
 
 @naming_out_of_memory("raise `accumulation` or set gradient_checkpointing=true, and run the command again")
@@ -44,7 +43,7 @@ def train(recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = N
     parts = accelerator.num_processes * recipe.accumulation
     if recipe.batch_size % parts:
         raise GlassdepthError(f"batch_size {recipe.batch_size} cannot be split into {parts} (processes × accumulation)")
-    if recipe.whole_frames and recipe.batch_size != parts:
+    if recipe.whole_frames and recipe.learns == "depth" and recipe.batch_size != parts:
         raise GlassdepthError("whole_frames differ in shape, so processes × accumulation must equal batch_size")
     with ExitStack() as stack:
         described = run_folder.describe_data(entries)
@@ -69,31 +68,18 @@ class Trainer:
         self.run, self.accelerator = run, accelerator
         training, validation = hold_out(entries, recipe)
         self.total = recipe.steps or math.ceil(recipe.epochs * len(training) / recipe.batch_size)
-        if self.checkpoint:
-            self.network, self.card = run_folder.resumed_network(self.checkpoint)
-        else:
-            self.network, self.card, recipe = first_network(recipe)
-        self.recipe = recipe
-        self.network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if recipe.gradient_checkpointing:
-            self.network.encoder.gradient_checkpointing_enable({"use_reentrant": False})
-        self.objective = Objective(self.network, recipe).train()
-        self.training, self.validation = self._examples(training, True), self._examples(validation, False)
+        self.task = _TASKS[recipe.learns](recipe, self.checkpoint, accelerator.device)
+        self.recipe, self.network = self.task.recipe, self.task.network
+        self.training, self.validation = self.task.examples(training, True), self.task.examples(validation, False)
 
     @property
     def checkpoint(self) -> Path | None:
         return next(reversed(run_folder.own_checkpoints(self.run)), None)
 
-    def _examples(self, entries: Sequence[Entry], augment: bool) -> Examples | CachedExamples:
-        examples = Examples(entries, self.recipe, augment)
-        if self.recipe.cache_features and isinstance(self.network, StagedNetwork):
-            return CachedExamples(examples, self.network)
-        return examples
-
     def _fill_caches(self) -> None:
         accelerator = self.accelerator
         for examples in (self.validation, self.training):
-            if isinstance(examples, CachedExamples):
+            if not isinstance(examples, Examples):
                 mine = [
                     index
                     for index in examples.missing()
@@ -113,7 +99,7 @@ class Trainer:
 
     def fit(self) -> None:
         recipe, accelerator = self.recipe, self.accelerator
-        optimizer = make_optimizer(self.network, recipe)
+        optimizer = self.task.optimizer()
         progress = run_folder.restore(self.checkpoint, optimizer) if self.checkpoint else {"step": 0}
         if accelerator.scaler and progress.get("scaler"):
             accelerator.scaler.load_state_dict(progress["scaler"])
@@ -123,9 +109,10 @@ class Trainer:
             work = f"{len(self.training)} samples, from step {steps.start} of {self.total}"
             announce(f"Training on {accelerator.device}{spread}: {work}")
         self._fill_caches()
-        # Another library's model may build layers that it never calls.
-        accelerator.ddp_handler = DistributedDataParallelKwargs(find_unused_parameters=not self.network.spec.is_staged)
-        self.model, self.optimizer = accelerator.prepare(self.objective, optimizer)
+        if not steps.start:
+            self.task.begin(self.training)
+        accelerator.ddp_handler = DistributedDataParallelKwargs(find_unused_parameters=self.task.has_unused_weights)
+        self.model, self.optimizer = accelerator.prepare(self.task.objective, optimizer)
         batches, recent = self._batches(steps), []
         log = (
             SummaryWriter(str(self.run / "tensorboard"), purge_step=steps.start + 1)
@@ -178,7 +165,7 @@ class Trainer:
         scores: dict[str, float] = {}
         if len(self.validation):
             keys = [[(index, 0)] for index in range(len(self.validation))]
-            scores, sheet = validate(self.objective, read_batches(self.validation, keys, self.network.device))
+            scores, sheet = self.task.validate(read_batches(self.validation, keys, self.accelerator.device))
             if not all(map(math.isfinite, scores.values())):
                 raise self._stop("the validation loss is not finite", step)
             log.add_image("validation", sheet, step, dataformats="HWC")
@@ -187,4 +174,4 @@ class Trainer:
             announce(f"Step {step}: " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
         scaler = self.accelerator.scaler
         progress = {"step": step, "validation": scores, "scaler": scaler.state_dict() if scaler else None}
-        run_folder.save_checkpoint(self.run, self.network, self.card, self.optimizer, progress)
+        run_folder.save_checkpoint(self.run, self.task.save, self.optimizer, progress)

@@ -11,11 +11,13 @@ from glassdepth.method.segmentation import mask_loss
 from glassdepth.method.ssi import relative_loss, ssi_loss
 from glassdepth.network.base import Network
 from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.heads.common import Merged
 from glassdepth.network.spec import Inputs, Outputs
 from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch, truth_at
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.scene_losses import scene_losses
+from glassdepth.training.teacher import teacher_losses
 
 
 @dataclass
@@ -35,14 +37,15 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.recipe = network, recipe
 
-    def _outputs(self, inputs: Inputs[Tensor], cached: Tensor | None) -> Outputs[Tensor]:
+    def _outputs(self, inputs: Inputs[Tensor], cached: Tensor | None) -> tuple[Merged | None, Outputs[Tensor]]:
         network = self.network
         if not isinstance(network, StagedNetwork):
-            return network(inputs)
+            return None, network(inputs)
         features = network.encode(inputs) if cached is None else [level.float() for level in cached.unbind(1)]
         if self.training and (share := self.recipe.feature_dropout):
             features = [level * functional.dropout(torch.ones_like(level[:, :1]), share) for level in features]
-        return network.read_out(network.merge(features, inputs))
+        merged = network.merge(features, inputs)
+        return merged, network.read_out(merged)
 
     def _trunk_losses(self, outputs: Outputs[Tensor], truths: Batch) -> dict[str, Tensor]:
         recipe, disparity, logits = self.recipe, outputs.named()["disparity"], outputs.tom_logits
@@ -66,11 +69,13 @@ class Objective(nn.Module):
         with float32:
             random_exposure = self.training and recipe.random_tone_mapping
             pixels = batch["pixels"] / 255 if "features" in batch else photograph(batch, random_exposure)
-        outputs = self._outputs(Inputs(pixels), batch.get("features"))
+        merged, outputs = self._outputs(Inputs(pixels), batch.get("features"))
         disparity = outputs.named()["disparity"]
         with float32:
             truths = truth_at(batch, disparity.shape[2])
             losses = {} if recipe.frozen_trunk else self._trunk_losses(outputs, truths)
             if weight := recipe.scene_weight:
-                losses |= {name: weight * loss for name, loss in scene_losses(outputs, truths).items()}
+                losses |= {name: weight * loss for name, loss in scene_losses(outputs, batch, pixels).items()}
+            if recipe.teacher and merged:
+                losses |= teacher_losses(merged, outputs, batch)
         return Outcome(losses, pixels, disparity, truths["disparity"], truths["tom_mask"], outputs.tom_logits)

@@ -35,6 +35,8 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     start: str
+    learns: Literal["depth", "repair"] = "depth"
+    teacher: str | None = None
     variant: Variant | None = None
     taps: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] | None = None
     head_width: int = Field(64, ge=2)
@@ -90,6 +92,8 @@ class Recipe(BaseModel):
             raise ValueError("batch_size is the whole batch of a step, so accumulation must divide it")
         if self.frozen_trunk and (self.encoder_rate or self.scene_weight == 0):
             raise ValueError("frozen_trunk trains only the scene's heads: set encoder_rate = 0 and a scene_weight")
+        if self.teacher and not self.cache_features:
+            raise ValueError("a teacher needs cache_features")
         return self
 
     @field_validator("feature_bits", mode="before")

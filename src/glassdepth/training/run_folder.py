@@ -3,24 +3,20 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors.torch import load_file
 
-from glassdepth.checkpoints.card import Card
-from glassdepth.checkpoints.loading import load_network
-from glassdepth.checkpoints.source import checkpoints_of, resolve
-from glassdepth.checkpoints.storing import save_network, save_tensors
+from glassdepth.checkpoints.source import checkpoints_of
+from glassdepth.checkpoints.storing import save_tensors
 from glassdepth.datasets.sample import Entry
 from glassdepth.errors import GlassdepthError, check_version, naming_errors
 from glassdepth.files.atomic import atomic_path, leftovers, write_json
 from glassdepth.files.digests import content_digest
-from glassdepth.network.base import Network
 from glassdepth.notices import track
 from glassdepth.training.recipe import Recipe
 
@@ -80,14 +76,14 @@ def own_checkpoints(run: Path) -> list[Path]:
 
 
 def save_checkpoint(
-    run: Path, network: Network, card: Card, optimizer: torch.optim.Optimizer, progress: dict[str, Any]
+    run: Path, save_model: Callable[[Path], None], optimizer: torch.optim.Optimizer, progress: dict[str, Any]
 ) -> None:
     """The last checkpoint goes only once the new one is whole. Files that a user has put into it stay."""
     last = own_checkpoints(run)[-1:]
     for stale in leftovers(run):
         shutil.rmtree(stale, ignore_errors=True)
     with atomic_path(run / _name(progress["step"])) as partial:
-        save_network(network, card, partial)
+        save_model(partial)
         moments = optimizer.state_dict()["state"]
         save_tensors(
             {f"{index}.{name}": value for index, state in moments.items() for name, value in state.items()},
@@ -100,15 +96,6 @@ def save_checkpoint(
             (folder / name).unlink(missing_ok=True)
         with suppress(OSError):
             folder.rmdir()
-
-
-def resumed_network(checkpoint: Path) -> tuple[Network, Card]:
-    source = resolve(checkpoint)
-    network = load_network(source)
-    # Loaded tensors are views of their files, which Windows and NFS will not delete while they are mapped.
-    for tensor in chain(network.parameters(), network.buffers()):
-        tensor.data = tensor.data.clone()
-    return network, source.card
 
 
 def restore(checkpoint: Path, optimizer: torch.optim.Optimizer) -> dict[str, Any]:

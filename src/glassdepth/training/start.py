@@ -18,7 +18,7 @@ from glassdepth.network.lora import add_lora, last_blocks, lora_weights, merge_l
 from glassdepth.network.preprocessing import PATCH_PX
 from glassdepth.network.reader import Reader
 from glassdepth.network.spec import SCENE_HEADS, AdapterSpec, EncoderSpec
-from glassdepth.training.muon import Muon, is_matrix
+from glassdepth.training.optimizers import optimizer_of
 from glassdepth.training.recipe import Recipe
 
 _NEED_STAGES = ("mask_weight", "scene_weight", "cache_features", "feature_dropout", "tuned_blocks", "lora_rank")
@@ -97,8 +97,9 @@ def first_network(recipe: Recipe) -> tuple[Network, Card, Recipe]:
     if recipe.side_px != min(steps.width, steps.height):
         network.spec = replace(network.spec, preprocessing=replace(steps, width=recipe.side_px, height=recipe.side_px))
     # Local paths say nothing to whoever gets the checkpoint.
-    start = Path(recipe.start).name if Path(recipe.start).exists() else recipe.start
-    return network, Card(source.card.base, licence, recipe.model_dump(mode="json") | {"start": start}), recipe
+    named = {"start": recipe.start, "teacher": recipe.teacher}
+    bare = {key: Path(name).name for key, name in named.items() if name and Path(name).exists()}
+    return network, Card(source.card.base, licence, recipe.model_dump(mode="json") | bare), recipe
 
 
 def _tuned_in_encoder(network: Network, recipe: Recipe) -> set[torch.Tensor]:
@@ -111,29 +112,14 @@ def _tuned_in_encoder(network: Network, recipe: Recipe) -> set[torch.Tensor]:
 
 
 def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    """Each group's full rate is kept as `peak_lr` for the schedule. Muon is for the head; the encoder keeps AdamW."""
+    """It also freezes the weights that are not to learn."""
     encoder: list[torch.Tensor] = []
     head: list[torch.Tensor] = []
-    matrices: list[torch.Tensor] = []
     in_encoder, tuned = set(network.encoder.parameters()), _tuned_in_encoder(network, recipe)
     for name, weight in network.named_parameters():
         # Distributed training would wait for the gradients of weights that are never used.
         is_used = not any(part in name for part in UNUSED_WEIGHTS)
         is_used &= not recipe.frozen_trunk or name.startswith(("reader.", *(f"heads.{head}." for head in SCENE_HEADS)))
         if weight.requires_grad_(is_used and (weight in tuned or weight not in in_encoder)).requires_grad:
-            head_group = matrices if recipe.optimizer == "muon" and is_matrix(weight) else head
-            (encoder if weight in in_encoder else head_group).append(weight)
-    groups = [
-        {"params": group, "peak_lr": rate}
-        for group, rate in ((head, recipe.head_rate), (encoder, recipe.encoder_rate))
-        if group
-    ]
-    if matrices:
-        groups.append({"params": matrices, "peak_lr": recipe.head_rate, "orthogonal": True})
-        return Muon(groups, weight_decay=recipe.weight_decay)
-    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
-
-
-def rate_share(step: int, total: int, warmup: int) -> float:
-    """A linear warm-up times Depth Anything's polynomial decay."""
-    return min(1, (step + 1) / (warmup + 1)) * (1 - step / total) ** 0.9
+            (encoder if weight in in_encoder else head).append(weight)
+    return optimizer_of(head, encoder, recipe)

@@ -17,9 +17,11 @@ class Merged(Record[Tensor]):
     """What the trunk hands to the heads, each B×channels×h×w."""
 
     features: Tensor
-    """From the neck. The other two are from the reader, if there is one."""
+    """From the neck. The rest are there if the network has a reader."""
     patches: Tensor | None = None
     detail: Tensor | None = None
+    pixels: Tensor | None = None
+    """The photo, at twice the outputs' size."""
 
 
 @dataclass(frozen=True)

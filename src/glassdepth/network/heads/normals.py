@@ -8,7 +8,7 @@ from glassdepth.network.heads.common import Maps, Merged, Sizes, enlarged
 from glassdepth.network.reader import DETAIL_CHANNELS
 
 
-def normals_of(disparity: Tensor, focal: Tensor) -> Tensor:
+def derived_normals(disparity: Tensor, focal: Tensor) -> Tensor:
     """B×3×h×w, from B×1×h×w inverse metres and B focal lengths in shorter sides."""
     padded, ones = functional.pad(disparity, (1, 1, 1, 1), mode="replicate"), torch.ones_like(disparity)
     across = (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]) / 2
@@ -30,5 +30,5 @@ class Head(nn.Module):
     def forward(self, merged: Merged, earlier: Maps) -> Maps:
         own, trust = self.layer(merged.named()["detail"].float()).split([3, 1], 1)
         disparity = functional.interpolate(1 / earlier["depth_m"][:, None], own.shape[2:], mode="bilinear")
-        derived = normals_of(disparity.detach(), earlier["focal"].detach())
+        derived = derived_normals(disparity.detach(), earlier["focal"].detach())
         return {"normals": functional.normalize(enlarged(own + 2 * trust.sigmoid() * derived, earlier))}

@@ -3,7 +3,7 @@ VENV ?= .venv
 # The release that the tests run on. The package itself accepts a range.
 TORCH ?= torch==2.13.0
 PHOTO ?= src/glassdepth/examples/bathroom.jpg
-# Frames, cached features and runs come to about 50 GB, so they are kept outside the checkout.
+# Frames, cached features and runs come to about 110 GB, so they are kept outside the checkout.
 WORK ?= $(HOME)/glassdepth-work
 
 BIN := $(VENV)/bin
@@ -12,7 +12,9 @@ ASSET_PACKAGES := sweethome3d sweethome3d-furniture blender-data lomiri-wallpape
 ASSETS = /usr/share/sweethome3d /usr/share/blender/datafiles/studiolights/world \
 	$(sort $(shell dpkg -L $(filter lomiri-%,$(ASSET_PACKAGES)) | grep '^/usr/share/backgrounds/.*\.jpg$$'))
 STUDY = $(WORK)/study
-STAGE = --data "$(WORK)/renders" --out
+WEIGHTS := src/glassdepth/weights
+BUNDLE = find "$(WORK)/$(1)"/checkpoint-* -type f ! -name optimizer.safetensors ! -name progress.json \
+	-exec cp {} $(WEIGHTS)/$(1)/ \;
 ARM = $(BIN)/glassdepth train benchmarks/study.toml --data "$(STUDY)/renders" --out "$(STUDY)/$(1)" \
 	--set random_tone_mapping=$(2) --set guidance=$(3)
 
@@ -37,6 +39,7 @@ wheel-check: $(VENV)/.installed
 	PYTHON="$(PYTHON)" TORCH="$(TORCH)" .ci/check-wheel
 
 bench: $(VENV)/.installed
+	$(BIN)/python benchmarks/live.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/steps.py
 
@@ -49,16 +52,19 @@ assets:
 	$(SUDO) apt-get update -qq
 	$(SUDO) apt-get install -y -qq --no-install-recommends libllvm19 $(ASSET_PACKAGES)
 
-# Trains new weights for the bundled model from seeds. Every step resumes.
+# Trains new bundled weights from seeds. Every step resumes. Repair learns on frames that its model has not seen.
 model: export GLASSDEPTH_CACHE = $(WORK)/cache
 model: $(VENV)/.installed assets
-	$(BIN)/glassdepth render --out "$(WORK)/renders" --frames 8400 --assets $(ASSETS)
-	$(BIN)/glassdepth train bundled-first $(STAGE) "$(WORK)/first"
-	$(BIN)/glassdepth train bundled-middle $(STAGE) "$(WORK)/middle" --set "start=$(WORK)/first"
-	$(BIN)/glassdepth train bundled-second $(STAGE) "$(WORK)/second" --set "start=$(WORK)/middle"
-	$(BIN)/glassdepth train bundled-scene $(STAGE) "$(WORK)/scene" --set "start=$(WORK)/second"
-	find "$(WORK)"/scene/checkpoint-* -type f ! -name optimizer.safetensors ! -name progress.json \
-		-exec cp {} src/glassdepth/weights/glassdepth-base/ \;
+	$(BIN)/glassdepth render --out "$(WORK)/renders" --frames 20000 --assets $(ASSETS)
+	$(BIN)/glassdepth render --out "$(WORK)/unseen" --first-seed 21000 --frames 4000 --assets $(ASSETS)
+	$(BIN)/glassdepth train bundled-base --data "$(WORK)/renders" --out "$(WORK)/glassdepth-base"
+	$(BIN)/glassdepth train bundled-small --data "$(WORK)/renders" --out "$(WORK)/glassdepth-small" \
+		--set "teacher=$(WORK)/glassdepth-base"
+	$(BIN)/glassdepth train bundled-repair --data "$(WORK)/unseen" --out "$(WORK)/repair" \
+		--set "start=$(WORK)/glassdepth-base"
+	$(call BUNDLE,glassdepth-base)
+	$(call BUNDLE,glassdepth-small)
+	$(call BUNDLE,repair)
 
 # The paper's table 3 on DPT-Large. SETS names more folders to score. Every step resumes.
 study: $(VENV)/.installed assets

@@ -1,6 +1,8 @@
 """Steadying on rendered camera moves: flicker from frame to frame, and drift once a circling camera has returned.
 
 python benchmarks/flicker.py [SEED...]
+
+Repair is scored on glass and mirrors, where the depth camera reads nothing.
 """
 
 import sys
@@ -18,7 +20,7 @@ FRAMES, STEP_M, SIZE = 12, 0.03, 336
 LAP_FRAMES, LAPS, RADIUS_M = 36, 25, 0.25
 
 
-def flicker(maps, samples):
+def flicker(maps, samples, on_tom=False):
     """The camera moves sideways, so a point keeps its depth and its pixel follows from the truth."""
     rows, columns = np.mgrid[:SIZE, :SIZE].astype(np.float32)
     changes = []
@@ -27,7 +29,8 @@ def flicker(maps, samples):
         old, old_depth = (
             cv2.remap(values, origins, rows, cv2.INTER_LINEAR) for values in (maps[index], samples[index].depth_m)
         )
-        changes.append(np.abs(maps[index + 1] - old)[np.abs(old_depth / sample.depth_m - 1) < 0.02].mean())
+        paired = (np.abs(old_depth / sample.depth_m - 1) < 0.02) & (sample.tom_mask | (not on_tom))
+        changes.append(np.abs(maps[index + 1] - old)[paired].mean())
     return np.mean(changes)
 
 
@@ -45,6 +48,17 @@ def steadied(predictions):
     return maps, 1 + sum(fit.starts_shot for fit in fits)
 
 
+def repaired(mend, predictions, samples):
+    frames = zip(predictions, samples, strict=True)
+    maps = [
+        np.log(mend(seen, one.depth_m * ~one.tom_mask, trusted=True, fill_all=True).depth_m) for seen, one in frames
+    ]
+    error = np.mean(
+        [np.abs(own - np.log(one.depth_m))[one.tom_mask].mean() for own, one in zip(maps, samples, strict=True)]
+    )
+    return f"flicker {flicker(maps, samples, on_tom=True):.2%}, error {error:.2%}"
+
+
 def main(seeds):
     model = glassdepth.load()
     for seed in seeds:
@@ -55,6 +69,8 @@ def main(seeds):
         versions = {"own range": [in_range([one])[0] for one in raw], "one": in_range(raw), "steadied": in_range(maps)}
         figures = ", ".join(f"{name} {flicker(maps, samples):.2%}" for name, maps in versions.items())
         print(f"seed {seed}: {figures}; {shots} shot(s)")
+        for name, mend in (("repair", model.repair), ("stream", glassdepth.RepairStream(model))):
+            print(f"seed {seed}, {name}: {repaired(mend, predictions, samples)}", flush=True)
 
         turns = np.linspace(0, 2 * np.pi, LAP_FRAMES, endpoint=False)
         steps = RADIUS_M * np.column_stack([np.sin(turns), 0 * turns, 1 - np.cos(turns)])

@@ -237,6 +237,13 @@ def bracket(tmp_path, monkeypatch):
     return sorted(tmp_path.glob("shot*"))
 
 
+def raw_image(values, encoding, padding=0, big_endian=False):
+    rows = np.ascontiguousarray(values.byteswap() if big_endian else values).view(np.uint8).reshape(len(values), -1)
+    data = np.pad(rows, ((0, 0), (0, padding)))
+    fields = {"height": len(values), "width": values.shape[1], "encoding": encoding, "is_bigendian": int(big_endian)}
+    return "sensor_msgs/msg/Image", fields | {"step": data.shape[1], "data": data.ravel()}
+
+
 def write_recording(path, images):
     """Of (topic, seconds, type, fields), each with a `camera_info` beside it. The suffix says which kind."""
     is_ros1 = path.suffix == ".bag"

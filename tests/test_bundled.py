@@ -3,31 +3,39 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import EXAMPLE, SENSOR_FILE, TRUTH
+from conftest import EXAMPLE, SENSOR_FILE, TRUTH, raw_image, write_recording
 from PIL import Image
 
 import glassdepth
-from glassdepth.checkpoints.source import resolve
+from glassdepth.checkpoints.source import BUNDLED, resolve
 from glassdepth.engines.torch_engine import TorchEngine
 from glassdepth.files.maps import read_depth, read_mask
 from glassdepth.files.video_reading import Timing
 from glassdepth.files.video_writing import write_video
-from glassdepth.network.spec import Outputs
+from glassdepth.inference.repairing import LEAST_CONFIDENCE
+from glassdepth.network.spec import SCENE_HEADS, Outputs
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_weights_are_small_and_match_pytorch(bundled):
-    assert sum(path.stat().st_size for path in resolve().path.iterdir()) < 25e6
-    result = glassdepth.load(device="cpu", precision="float").predict(EXAMPLE)
-    values = TorchEngine(resolve(), "cpu")(result.photo.pixels, result.photo.size).disparity
-    assert np.corrcoef(values.ravel(), result.coarse_disparity.ravel())[0, 1] > 0.999
-    assert np.corrcoef(values.ravel(), bundled.predict(EXAMPLE).coarse_disparity.ravel())[0, 1] > 0.999
+@pytest.mark.parametrize("name", BUNDLED)
+def test_the_weights_are_small_give_every_output_and_match_pytorch(name):
+    source = resolve(name)
+    assert sum(path.stat().st_size for path in source.path.iterdir()) < 25e6
+    assert list(source.spec.heads) == ["mask", *SCENE_HEADS]
+    exact, rounded = (
+        glassdepth.load(name, device="cpu", precision=kind).predict(EXAMPLE) for kind in ("float", "auto")
+    )
+    values = 1 / TorchEngine(source, "cpu")(exact.photo.pixels, exact.photo.size).depth_m
+    assert np.corrcoef(values.ravel(), exact.coarse_disparity.ravel())[0, 1] > 0.999
+    assert np.corrcoef(values.ravel(), rounded.coarse_disparity.ravel())[0, 1] > 0.999
 
 
 def test_the_examples_mirror_is_found_and_repaired(bundled):
@@ -48,7 +56,7 @@ def test_mending_a_model_that_sees_into_the_mirror(bundled, monkeypatch):
     assert np.isclose(mended, seen, atol=1e-5)[~mirror].mean() > 0.97
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/predict.md", "docs/metres.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/predict.md", "docs/metres.md", "docs/repair.md"])
 def test_the_manuals_examples_run(page, cli, with_bundled, offline):
     Path("photos").mkdir()
     shutil.copy(EXAMPLE, "photos/one.jpg")
@@ -60,7 +68,25 @@ def test_the_manuals_examples_run(page, cli, with_bundled, offline):
         cli(*shlex.split(command))
     for program in re.findall(r"```python\n(.+?)```", text, re.DOTALL):
         exec(program, {})
-    assert commands and Path("out/photo.preview.jpg").exists()
+    assert commands and list(Path("out").glob("photo.*"))
+
+
+def test_the_robots_page_runs_and_its_onnx_files_need_no_torch(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    photo, sensor = (
+        np.asarray(Image.open(shutil.copy(*pair))) for pair in ((EXAMPLE, "photo.jpg"), (SENSOR_FILE, "sensor.png"))
+    )
+    images = {"/camera/color/image_raw": (photo, "rgb8"), "/camera/depth_registered/image": (sensor, "16UC1")}
+    write_recording(Path("drive.bag"), [(topic, 1, *raw_image(*image)) for topic, image in images.items()])
+    text = (ROOT / "docs/robotics.md").read_text()
+    for command in re.findall(r"^glassdepth (.+)$", text, re.MULTILINE):
+        cli(*shlex.split(command))
+    live, bare = re.findall(r"```python\n(.+?)```", text, re.DOTALL)
+    exec(live, names := {})
+    ending = "import sys; assert not {'torch', 'glassdepth'} & set(sys.modules); np.save('bare', depth_m[0])"
+    subprocess.run([sys.executable, "-c", bare + ending], check=True)
+    assert np.isclose(np.load("bare.npy"), names["to_avoid"], rtol=0.03).mean() > 0.95
+    assert Path("out/drive.repaired.bag").exists() and f"confidence < {LEAST_CONFIDENCE})" in bare
 
 
 def test_a_fine_tune_on_thirty_frames_keeps_the_mask_and_the_size_and_repairs(cli, tmp_path):

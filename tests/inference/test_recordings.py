@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import EXAMPLE, SENSOR_FILE, TRUTH, write_recording
+from conftest import EXAMPLE, SENSOR_FILE, TRUTH, raw_image, write_recording
 from PIL import Image
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
@@ -18,13 +18,6 @@ from glassdepth.files.maps import read_depth, read_mask
 PHOTO, SENSOR = np.asarray(Image.open(EXAMPLE)), np.asarray(Image.open(SENSOR_FILE))
 COLOUR, DEPTH = "/camera/color/image_raw", "/camera/aligned_depth_to_color/image_raw"
 TYPES = get_typestore(Stores.ROS2_HUMBLE).types
-
-
-def raw(values, encoding, padding=0, big_endian=False):
-    rows = np.ascontiguousarray(values.byteswap() if big_endian else values).view(np.uint8).reshape(len(values), -1)
-    data = np.pad(rows, ((0, 0), (0, padding)))
-    fields = {"height": len(values), "width": values.shape[1], "encoding": encoding, "is_bigendian": int(big_endian)}
-    return ros_images.RAW, fields | {"step": data.shape[1], "data": data.ravel()}
 
 
 def compressed(values, form, header=b""):
@@ -47,9 +40,9 @@ def read_all(path):
 @pytest.mark.parametrize(
     "colour",
     [
-        raw(PHOTO, "rgb8", padding=4),
-        raw(PHOTO[..., ::-1], "bgr8"),
-        raw(np.dstack([PHOTO[..., ::-1], PHOTO[..., 0]]), "bgra8"),
+        raw_image(PHOTO, "rgb8", padding=4),
+        raw_image(PHOTO[..., ::-1], "bgr8"),
+        raw_image(np.dstack([PHOTO[..., ::-1], PHOTO[..., 0]]), "bgra8"),
         compressed(PHOTO, "rgb8; png compressed bgr8"),
         compressed(PHOTO, "png"),
     ],
@@ -61,8 +54,8 @@ def test_colour_in_each_encoding(colour):
 @pytest.mark.parametrize(
     ("depth", "per_mm"),
     [
-        (raw(SENSOR, "16UC1", padding=2, big_endian=True), 1),
-        (raw(SENSOR / np.float32(1000), "32FC1"), 1e-3),
+        (raw_image(SENSOR, "16UC1", padding=2, big_endian=True), 1),
+        (raw_image(SENSOR / np.float32(1000), "32FC1"), 1e-3),
         (compressed(SENSOR, "png"), 1),
         (compressed(SENSOR, "16UC1; compressedDepth png", struct.pack("<iff", 0, 0, 0)), 1),
         (
@@ -81,15 +74,15 @@ def test_depth_in_each_encoding(depth, per_mm):
 
 def test_an_encoding_that_is_not_read_is_named():
     with pytest.raises(GlassdepthError, match="bayer_rggb8"):
-        ros_images.colour_of(message(*raw(PHOTO[..., 0], "bayer_rggb8")))
+        ros_images.colour_of(message(*raw_image(PHOTO[..., 0], "bayer_rggb8")))
     with pytest.raises(GlassdepthError, match="rvl"):
         ros_images.depth_of(TYPES[ros_images.COMPRESSED](None, "16UC1; compressedDepth rvl", np.zeros(40, np.uint8)))
 
 
 @pytest.mark.parametrize("name", ["run.bag", "run.mcap", "run.db3"])
 def test_a_copy_gains_repaired_depth_under_the_original_stamps(cli, with_bundled, name):
-    colour, depth = raw(PHOTO, "rgb8"), raw(SENSOR, "16UC1")
-    frames = [(COLOUR, 1.0, *colour), ("/camera/depth/image_rect_raw", 1.0, *raw(SENSOR[::-1], "16UC1"))]
+    colour, depth = raw_image(PHOTO, "rgb8"), raw_image(SENSOR, "16UC1")
+    frames = [(COLOUR, 1.0, *colour), ("/camera/depth/image_rect_raw", 1.0, *raw_image(SENSOR[::-1], "16UC1"))]
     frames += [(DEPTH, 1.005, *depth), (DEPTH, 1.1, *depth), (DEPTH, 1.2, *depth), (COLOUR, 1.21, *colour)]
     source = write_recording(Path(name), frames)
     said = cli("repair", source, "--out", "out")
@@ -107,8 +100,8 @@ def test_a_copy_gains_repaired_depth_under_the_original_stamps(cli, with_bundled
 
 
 def test_two_cameras_are_listed_to_choose_from(tmp_path):
-    frames = [(f"/{side}/rgb/image", 1, *raw(PHOTO, "rgb8")) for side in ("left", "right")]
-    frames += [(f"/{side}/depth/image", 1, *raw(SENSOR, "16UC1")) for side in ("left", "right")]
+    frames = [(f"/{side}/rgb/image", 1, *raw_image(PHOTO, "rgb8")) for side in ("left", "right")]
+    frames += [(f"/{side}/depth/image", 1, *raw_image(SENSOR, "16UC1")) for side in ("left", "right")]
     source = write_recording(tmp_path / "two.bag", frames)
     with pytest.raises(GlassdepthError, match="--colour-topic from /left/rgb/image, /right/rgb/image"):
         recordings.find_topics(source)
@@ -117,7 +110,7 @@ def test_two_cameras_are_listed_to_choose_from(tmp_path):
 
 
 def test_bad_recordings_get_one_line_and_leave_nothing(cli, with_bundled):
-    frames = [(COLOUR, 1, *raw(PHOTO, "rgb8")), (DEPTH, 1, *raw(0 * SENSOR, "16UC1"))]
+    frames = [(COLOUR, 1, *raw_image(PHOTO, "rgb8")), (DEPTH, 1, *raw_image(0 * SENSOR, "16UC1"))]
     whole = write_recording(Path("blind.bag"), frames)
     Path("cut.bag").write_bytes(whole.read_bytes()[:9000])
     for source, cause in (

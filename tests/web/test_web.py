@@ -104,7 +104,7 @@ def finished(page, name):
 def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=name, exact=True).click()
-    assert started.value.suggested_filename == name
+    assert started.value.suggested_filename == re.sub("[<>]", "_", name)
     return started.value.path()
 
 
@@ -121,18 +121,21 @@ def test_an_example_is_seen_in_every_way_measured_and_downloaded(page):
         page.mouse.click(box["x"] + share * box["width"], box["y"] + 0.3 * box["height"])
     expect(page.locator("#distance")).to_contain_text("m apart")
     pointed = float(re.search(r"[\d.]+(?= m)", page.locator("#depth").inner_text())[0])
-    assert pointed == pytest.approx(truth_m[100, 358], rel=0.05)
-    before = page.locator("#divider").bounding_box()["x"]
-    page.locator("#divider").drag_to(page.locator("#picture"), force=True)
-    assert page.locator("#divider").bounding_box()["x"] > before + 50
+    page.locator("#divider").hover()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.2 * box["width"], box["y"] + box["height"] / 2, steps=5)
+    page.mouse.up()
+    expect(page.get_by_role("slider")).to_have_attribute("aria-valuenow", re.compile(r"^(19|20)"))
     legends = {"Changes": "overruled", "Trust": "sure", "Glass": "glass or", "Normals": "right", "Behind": " m"}
     for name, legend in (legends | {"Mirror": "mirror", "Depth": " m", "Confidence": "sure"}).items():
         view(page, name)
         expect(page.locator("#legend")).to_contain_text(legend)
         expect(page.locator("#picture img")).to_have_attribute("src", re.compile(name))
-        expect(page.locator("#picture img")).to_have_js_property("naturalWidth", 448)
+        expect(page.locator("#picture img")).to_have_js_property("naturalWidth", 640)
     files = {name: download(page, name) for name in page.locator("#downloads a").all_inner_texts()}
-    assert np.median(np.load(files["bathroom.depth.npy"]) / truth_m) == pytest.approx(1, abs=0.01)
+    depth_m = np.load(files["bathroom.depth.npy"])
+    assert np.median(depth_m / truth_m) == pytest.approx(1, abs=0.01)
+    assert pointed == pytest.approx(depth_m[144, 512], abs=0.03)
     assert len(files) == 15 and trimesh.load(files["bathroom.mesh.glb"], "glb").area > 3
 
 
@@ -213,7 +216,7 @@ def test_bad_uploads_get_advice_and_spoil_no_other_window(page, browser, address
         drop(other, tmp_path / name)
         expect(other.locator("#message")).to_contain_text(re.compile(cause))
     other.close()
-    assert np.load(download(page, "bathroom.depth.npy")).shape == (336, 448)
+    assert np.load(download(page, "bathroom.depth.npy")).shape == (480, 640)
 
 
 def test_controls_stay_in_view_for_a_portrait_and_a_long_name(page, tmp_path):

@@ -73,10 +73,10 @@ class Agreement:
 
     def misregistration(self) -> Overlay | None:
         """The zoom and shift that would make the two agree, if there is no doubt of them."""
-        if self.likeness > 0.5:
+        if self.likeness > 0.4:
             return None
         now, best = self.overlays()
-        return best if best.likeness > max(0.35, now.likeness + 0.2) else None
+        return best if best.likeness > max(0.3, now.likeness + 0.15) else None
 
     @property
     def is_of_another_view(self) -> bool:

@@ -65,7 +65,7 @@ def scene_losses(outputs: Outputs[Tensor], batch: Batch, pixels: Tensor) -> dict
         "confidence": entropy_loss(got["confidence_logits"], is_right_but_for_scale(error.detach(), solid), solid),
         "flatness": normals_loss(own_normals, truth["normals"] / 127 * is_smooth(disparity)[:, None]),
         # The trunk's own losses are on disparity, where a step between far things counts for little.
-        "steps": gradient_matching(error.clamp(-1, 1), solid),
+        "steps": gradient_matching(error, solid),
         "edges": _edges_loss(got["depth_m"], got["edges"], pixels, batch["disparity"]),
     }
     if outputs.patch_depth_m is not None:

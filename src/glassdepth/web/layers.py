@@ -31,7 +31,7 @@ class Layer:
 
 
 def ramp_colours() -> list[list[int]]:
-    return coloured(np.linspace(0, 255, 9).astype(np.uint8))[:, 0].tolist()  # type: ignore[no-any-return]
+    return coloured(np.linspace(0, 255, 9).astype(np.uint8)).reshape(-1, 3).tolist()  # type: ignore[no-any-return]
 
 
 def shown_size(result: Result) -> Size:

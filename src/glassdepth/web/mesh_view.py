@@ -26,7 +26,7 @@ class MeshView:
         depth_m = np.asarray(result.depth_m)[::8, ::8]
         self._middle = np.array([0, float(np.median(depth_m[depth_m > 0])) if depth_m.any() else 1, 0])
         with ui.element().classes("w-full").props('id=mesh tabindex=0 role=application aria-label="3D view"') as frame:
-            camera = ui.scene.perspective_camera(fov=55, near=0.02)
+            camera = ui.scene.perspective_camera(fov=45, near=0.02)
             with ui.scene(grid=False, camera=camera, background_color="#333").classes("w-full h-[54vh]") as self._scene:
                 self._scene.gltf(address).rotate(np.pi / 2, 0, 0)
         with ui.row().classes("gap-1"):
@@ -44,10 +44,11 @@ class MeshView:
 
     def _reset(self) -> None:
         """A little beside the photo's camera, from where the mesh would look like the photo itself."""
-        self._place(2 * _TURN, _TURN, 1.3 * self._middle[1])
+        self._place(2 * _TURN, _TURN, 1.1 * self._middle[1])
 
     async def _move(self, around: float, above: float, zoom: float) -> None:
-        position = (await self._scene.get_camera())["position"]
+        # A browser without a graphics card takes longer over a frame than `get_camera` would wait.
+        position = (await self._scene.run_method("get_camera", timeout=30))["position"]
         x, y, z = offset = np.array([position[axis] for axis in "xyz"]) - self._middle
         above = float(np.clip(np.arctan2(z, np.hypot(x, y)) + above, -1.5, 1.5))
         self._place(np.arctan2(x, -y) + around, above, zoom * float(np.linalg.norm(offset)))

@@ -51,7 +51,7 @@ class Page:
             with ui.row().classes("items-baseline gap-y-0"):
                 ui.label("glassdepth").classes("text-2xl font-bold")
                 ui.label("Depth in metres from one photo, that lands on the glass or the mirror and not behind it.")
-            with ui.element().classes("w-full grid gap-4 items-start md:grid-cols-[18rem_minmax(0,1fr)]"):
+            with ui.element().classes("w-full grid gap-4 md:grid-cols-[18rem_1fr] md:grid-rows-[auto_1fr]"):
                 with ui.column().classes("gap-2 min-w-0"):
                     drop_zone(self._receive, self._complain)
                     examples(self._open)

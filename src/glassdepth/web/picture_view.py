@@ -53,7 +53,9 @@ class PictureView:
         with ui.element().classes("relative self-center").style(f"width: min(100%, {54 * aspect:.1f}vh)"):
             self._image = ui.interactive_image(address_of(name), on_mouse=self._pointed, events=["mousemove", "click"])
             self._image.classes("w-full block cursor-crosshair").props("id=picture")
-            with ui.splitter(value=35).classes("divided absolute inset-0") as divider:
+            with ui.splitter(value=35 if layer.beside == "Photo" else 65).classes(
+                "divided absolute inset-0"
+            ) as divider:
                 with divider.before:
                     beside = f"background: url({address_of(layer.beside)}) left / auto 100% no-repeat"
                     ui.element().classes("w-full h-full").style(beside)

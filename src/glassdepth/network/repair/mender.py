@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from glassdepth.method.windows import greatest_nearby, mean_nearby, resized
+from glassdepth.method.windows import greatest_nearby, mean_nearby
 from glassdepth.network.repair.core import Core
 from glassdepth.network.repair.records import REPAIR_SIZE, Mended, Sensed
 
@@ -12,78 +12,93 @@ from glassdepth.network.repair.records import REPAIR_SIZE, Mended, Sensed
 _STEP = 1.06
 # A reading that lies less than this behind the surface, or before it, is left alone.
 _CLEARANCE = 0.99
+_FAR_BEHIND = 0.85
 
 
 def _picked(maps: Tensor, height: int, width: int) -> Tensor:
-    """Resized by the nearest pixel's centre, which neither ONNX nor OpenVINO takes from `interpolate`."""
-    for axis, count in ((2, height), (3, width)):
+    """B×h×w resized by the nearest pixel's centre, which neither ONNX nor OpenVINO takes from `interpolate`."""
+    for axis, count in ((2, width), (1, height)):
         centres = torch.arange(count, device=maps.device) + 0.5
         maps = maps.index_select(axis, (centres * maps.shape[axis] / count).long())
+    return maps
+
+
+def _blended(maps: Tensor, height: int, width: int) -> Tensor:
+    """Resized bilinearly, an axis at a time. On one channel OpenVINO's own takes several times as long."""
+    for axis, count in ((2, width), (1, height)):
+        side = maps.shape[axis]
+        places = ((torch.arange(count, device=maps.device) + 0.5) * side / count - 0.5).clamp(min=0)
+        before, share = places.floor(), places - places.floor()
+        first, second = (maps.index_select(axis, (before + step).clamp(max=side - 1).long()) for step in (0, 1))
+        maps = first + (share if axis == 2 else share[:, None]) * (second - first)
     return maps
 
 
 def _shrunk(readings: Tensor) -> Tensor:
     """A cell with any reading keeps one, unmixed: that in its middle if there is one."""
     width, height = REPAIR_SIZE
-    cells = _picked(functional.max_pool2d(readings, 2, ceil_mode=True), 3 * height, 3 * width)
+    padded = functional.pad(readings, (0, 1, 0, 1))
+    pairs = torch.maximum(padded[:, 1:], padded[:, :-1])
+    cells = _picked(torch.maximum(pairs[..., 1:], pairs[..., :-1]), 3 * height, 3 * width)
     middle = _picked(readings, height, width)
-    return torch.where(middle > 0, middle, functional.max_pool2d(cells, 3))
+    return torch.where(
+        middle > 0, middle, cells.reshape(-1, height, 3, 3 * width).amax(2).reshape(-1, height, width, 3).amax(3)
+    )
 
 
-def _enlarged_surface(surface: Tensor, like: Tensor) -> Tensor:
-    """Interpolating across an edge would hang a sheet of points in the air behind it."""
+def _at_steps(surface: Tensor) -> Tensor:
+    """The side that each pixel at an edge lies on, and 0 elsewhere. Interpolating would hang a sheet in the air."""
     greatest, least = greatest_nearby(surface, 1), -greatest_nearby(-surface, 1)
     side = torch.where(2 * surface > greatest + least, greatest, least)
     bend = mean_nearby(surface, 1) / surface - 1
     at_step = (greatest > _STEP * least) & (greatest_nearby(bend.abs(), 1) > (_STEP - 1) / 4)
     is_between = (greatest > _STEP * surface) & (surface > _STEP * least)
-    stepped = torch.where(at_step, torch.where(is_between, side, surface), 0)
-    stepped = _picked(stepped, like.shape[2], like.shape[3])
-    return torch.where(stepped > 0, stepped, resized(surface, like))
+    return torch.where(at_step, torch.where(is_between, side, surface), 0)
 
 
 def _between_neighbours(kept: Tensor) -> Tensor:
     """For a gap of one pixel: the reading before it, in the direction in which the two around it differ least."""
     padded = functional.pad(kept, (1, 1, 1, 1))
-    left, right, above, below = (
-        padded[..., 1:-1, :-2],
-        padded[..., 1:-1, 2:],
-        padded[..., :-2, 1:-1],
-        padded[..., 2:, 1:-1],
-    )
+    left, right, above, below = padded[:, 1:-1, :-2], padded[:, 1:-1, 2:], padded[:, :-2, 1:-1], padded[:, 2:, 1:-1]
     across, down = (torch.minimum(*pair) / (torch.maximum(*pair) + 1e-9) for pair in ((left, right), (above, below)))
     return torch.where(across > down, left, above * (down > 0))
 
 
 class Mender(nn.Module):
+    """Maps at the sensor's size have no axis of channels, or OpenVINO would work through them a pixel at a time."""
+
     def __init__(self, core: Core) -> None:
         super().__init__()
         self.core = core
 
     def forward(self, sensed: Sensed[Tensor]) -> Mended[Tensor]:
-        sensor_m = sensed.sensor_m[:, None]
-        known = sensor_m > 0
-        readings = torch.where(known, 1 / sensor_m.clamp(min=1e-6), 0)
-        few = _shrunk(readings)
+        known, size = sensed.sensor_m > 0, sensed.sensor_m.shape[1:]
+        readings = torch.where(known, 1 / sensed.sensor_m.clamp(min=1e-6), 0)
+        few = _shrunk(readings)[:, None]
         small = (
             functional.interpolate(maps, REPAIR_SIZE[::-1], mode="bilinear")
             for maps in (sensed.image, sensed.disparity[:, None], sensed.tom_mask[:, None])
         )
         found = self.core(few, *small)
-        surface = _enlarged_surface(found.surface, readings)
+        stepped = _picked(_at_steps(found.surface)[:, 0], *size)
+        surface = torch.where(stepped > 0, stepped, _blended(found.surface[:, 0], *size))
+
         # Where a cell has no reading, what was said about it means nothing.
-        doubt = resized(torch.where(few > 0, found.overrule_logits.sigmoid() - 0.5, 0), readings)
-        is_kept = known & ((doubt <= 0) | (readings > _CLEARANCE * surface))
-        beside = _between_neighbours(readings * is_kept)
-        is_pinhole = ~known & (beside > 0)
+        doubt = torch.where(few > 0, found.overrule_logits.sigmoid() - 0.5, 0)
+        # A mirror's outline runs through cells. Beside one that is doubted, a reading behind every surface near is too.
+        fringe = torch.where(greatest_nearby(doubt, 1) > 0, -_FAR_BEHIND * greatest_nearby(-found.surface, 1), 0)
+        least = torch.where(_blended(doubt[:, 0], *size) > 0, _CLEARANCE * surface, _picked(fringe[:, 0], *size))
+        is_kept = readings > least
+        beside = _between_neighbours(readings * is_kept) * ~known
+
         of_surface = found.surface_logits.sigmoid()
         of_reading = torch.where(few > 0, found.reading_logits.sigmoid(), of_surface)
         of_reading = torch.maximum(of_reading, of_surface * ((few / found.surface - 1).abs() < 1 - _CLEARANCE))
-        confidence = torch.where(is_kept | is_pinhole, resized(of_reading, readings), resized(of_surface, readings))
-        mended = Mended(
-            torch.where(is_kept, sensor_m, 1 / torch.where(is_pinhole, beside, surface)), confidence, few, found.fitted
+        confidence = torch.where(
+            is_kept | (beside > 0), *(_picked(shares[:, 0], *size) for shares in (of_reading, of_surface))
         )
-        return mended.map(lambda maps: maps[:, 0])  # type: ignore[no-any-return]
+        depth_m = torch.where(is_kept, sensed.sensor_m, 1 / torch.where(beside > 0, beside, surface))
+        return Mended(depth_m, confidence, few[:, 0], found.fitted[:, 0])
 
 
 def example_inputs(height: int = 60, width: int = 80) -> Sensed[Tensor]:

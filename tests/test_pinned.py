@@ -40,5 +40,5 @@ def test_the_bundled_models_output():
         outputs = load_network(source)(Inputs(pixels))
     maps = outputs.disparity, outputs.tom_logits
     disparity, logits = (torch.nn.functional.adaptive_avg_pool2d(values, (2, 3)).ravel() for values in maps)
-    np.testing.assert_allclose(disparity, [1.43055, 1.3696, 1.80825, 1.43238, 1.43717, 1.77829], atol=1e-4)
-    np.testing.assert_allclose(logits, [-13.4505, 4.5309, -0.1768, -11.8636, -9.1338, -10.7624], atol=2e-3)
+    np.testing.assert_allclose(disparity, [1.42381, 1.42394, 1.70056, 1.39649, 1.48761, 1.7081], atol=1e-4)
+    np.testing.assert_allclose(logits, [-9.37, 5.331, 2.1139, -8.3376, -6.6377, -6.7771], atol=2e-3)

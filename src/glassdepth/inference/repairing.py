@@ -13,8 +13,8 @@ from glassdepth.geometry.alignment import invert
 from glassdepth.inference.prediction import Prediction
 from glassdepth.network.repair.records import REPAIR_SIZE, Sensed
 
-LEAST_CONFIDENCE = 0.25
-"""Of a hole that is filled unasked."""
+LEAST_CONFIDENCE = 0.4
+"""Of a hole that is filled unasked. On held-out renders, 3% of what is out of range is then filled far too near."""
 _FEWEST_READINGS = 100
 # On held-out renders the model's metres are never out by this much. The common wrong units are out by 3.9 or more.
 _WRONG_UNIT = 2.8

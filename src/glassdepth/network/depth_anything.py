@@ -74,7 +74,8 @@ class StagedNetwork(Network):
         if self.reader is None:
             return Merged(neck)
         size = [2 * side // self.spec.output_stride for side in inputs.pixels.shape[2:]]
-        return Merged(neck, *self.reader(features, neck), nn.functional.interpolate(inputs.pixels, size))
+        patches, detail = self.reader(features, neck)
+        return Merged(neck, patches, detail, nn.functional.interpolate(inputs.pixels, size))
 
     def read_out(self, merged: Merged) -> Outputs[Tensor]:
         """The depth head's own forward would fix its output size when traced, so its layers are called here."""

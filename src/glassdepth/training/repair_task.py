@@ -91,7 +91,7 @@ class RepairTask:
     @torch.no_grad()
     def validate(self, batches: Iterable[Batch]) -> tuple[dict[str, float], np.ndarray]:
         rows: dict[str, list[float]] = {}
-        pictures = []
+        pictures: list[list[np.ndarray]] = []
         for batch in batches:
             outcome, readings, truth = self.objective(batch), batch["readings"], batch["truth"]
             right, plain = is_right(outcome.disparity, truth).float(), ~batch["tom_mask"] & (truth > 1 / _FARTHEST_M)

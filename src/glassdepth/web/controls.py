@@ -3,8 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from nicegui import events, ui
+from nicegui.elements.mixins.value_element import ValueElement
 
 from glassdepth.web.result import Settings
 
@@ -49,8 +51,10 @@ def examples(open_files: Callable[[Sequence[Path]], Awaitable[None]]) -> None:
 def settings_form(settings: Settings, has_sensor: bool, changed: Callable[[], Awaitable[None]]) -> None:
     numbers = {"field_of_view": "Field of view, across (°)"}
     numbers |= {} if has_sensor else {"near_m": "Nearest (m)", "far_m": "Farthest (m)"}
-    fields = [ui.number(label).props("dense debounce=600").bind_value(settings, key) for key, label in numbers.items()]
-    controls = [*fields, ui.switch("High detail (slower)").bind_value(settings, "high_detail")]
+    controls: list[ValueElement[Any]] = [
+        *(ui.number(label).props("dense debounce=600").bind_value(settings, key) for key, label in numbers.items()),
+        ui.switch("High detail (slower)").bind_value(settings, "high_detail"),
+    ]
     if has_sensor:
         controls += [
             ui.select(_UNITS, label="Sensor unit").props("dense").bind_value(settings, "unit"),

@@ -44,7 +44,7 @@ def shown_size(result: Result) -> Size:
 def _in_metres(meaning: str, maps: Callable[[], np.ndarray | None], limits: tuple[float, float], size: Size) -> Layer:
     def draw() -> np.ndarray:
         disparity = invert(resize_map(np.asarray(maps()), size, nearest=True))
-        return np.where(disparity[..., None] > 0, colourise(disparity, limits), np.uint8(_UNKNOWN))
+        return np.where(disparity[..., None] > 0, colourise(disparity, limits), np.array(_UNKNOWN, np.uint8))
 
     far, near = (f"{1 / max(end, 1e-3):.3g} m" for end in limits)
     return Layer(meaning, draw, (far, near), ((_UNKNOWN, "unknown, or sky"),))

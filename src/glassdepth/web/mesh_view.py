@@ -40,7 +40,8 @@ class MeshView:
 
     def _place(self, around: float, above: float, distance: float) -> None:
         offset = distance * np.array([np.sin(around) * np.cos(above), -np.cos(around) * np.cos(above), np.sin(above)])
-        self._scene.move_camera(*(self._middle + offset).tolist(), *self._middle.tolist(), duration=0)
+        x, y, z = (self._middle + offset).tolist()
+        self._scene.move_camera(x, y, z, 0, float(self._middle[1]), 0, duration=0)
 
     def _reset(self) -> None:
         """A little beside the photo's camera, from where the mesh would look like the photo itself."""

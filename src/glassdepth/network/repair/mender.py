@@ -13,6 +13,8 @@ _STEP = 1.06
 # A reading that lies less than this behind the surface, or before it, is left alone.
 _CLEARANCE = 0.99
 _FAR_BEHIND = 0.85
+# Training counts a pixel of glass or mirror about twice, which this takes back.
+_LIKELY_WRONG = 2 / 3
 
 
 def _picked(maps: Tensor, height: int, width: int) -> Tensor:
@@ -84,7 +86,7 @@ class Mender(nn.Module):
         surface = torch.where(stepped > 0, stepped, _blended(found.surface[:, 0], *size))
 
         # Where a cell has no reading, what was said about it means nothing.
-        doubt = torch.where(few > 0, found.overrule_logits.sigmoid() - 0.5, 0)
+        doubt = torch.where(few > 0, found.overrule_logits.sigmoid() - _LIKELY_WRONG, 0)
         # A mirror's outline runs through cells. Beside one that is doubted, a reading behind every surface near is too.
         fringe = torch.where(greatest_nearby(doubt, 1) > 0, -_FAR_BEHIND * greatest_nearby(-found.surface, 1), 0)
         least = torch.where(_blended(doubt[:, 0], *size) > 0, _CLEARANCE * surface, _picked(fringe[:, 0], *size))
@@ -94,9 +96,9 @@ class Mender(nn.Module):
         of_surface = found.surface_logits.sigmoid()
         of_reading = torch.where(few > 0, found.reading_logits.sigmoid(), of_surface)
         of_reading = torch.maximum(of_reading, of_surface * ((few / found.surface - 1).abs() < 1 - _CLEARANCE))
-        confidence = torch.where(
-            is_kept | (beside > 0), *(_picked(shares[:, 0], *size) for shares in (of_reading, of_surface))
-        )
+        if_read, if_not = (_picked(shares[:, 0], *size) for shares in (of_reading, of_surface))
+        # Even on an edge, a pixel between two readings is as likely to be on the side that it takes as not.
+        confidence = torch.where(is_kept, if_read, torch.where(beside > 0, if_read.clamp(min=0.5), if_not))
         depth_m = torch.where(is_kept, sensed.sensor_m, 1 / torch.where(beside > 0, beside, surface))
         return Mended(depth_m, confidence, few[:, 0], found.fitted[:, 0])
 

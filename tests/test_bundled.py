@@ -19,7 +19,6 @@ from glassdepth.engines.torch_engine import TorchEngine
 from glassdepth.files.maps import read_depth, read_mask
 from glassdepth.files.video_reading import Timing
 from glassdepth.files.video_writing import write_video
-from glassdepth.inference.repairing import LEAST_CONFIDENCE
 from glassdepth.network.spec import SCENE_HEADS, Outputs
 
 ROOT = Path(__file__).parents[1]
@@ -86,7 +85,7 @@ def test_the_robots_page_runs_and_its_onnx_files_need_no_torch(cli, tmp_path, mo
     ending = "import sys; assert not {'torch', 'glassdepth'} & set(sys.modules); np.save('bare', depth_m[0])"
     subprocess.run([sys.executable, "-c", bare + ending], check=True)
     assert np.isclose(np.load("bare.npy"), names["to_avoid"], rtol=0.03).mean() > 0.95
-    assert Path("out/drive.repaired.bag").exists() and f"confidence < {LEAST_CONFIDENCE})" in bare
+    assert Path("out/drive.repaired.bag").exists()
 
 
 def test_a_fine_tune_on_thirty_frames_keeps_the_mask_and_the_size_and_repairs(cli, tmp_path):

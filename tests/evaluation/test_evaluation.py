@@ -187,7 +187,7 @@ def test_boosters_illuminations_are_fused_once_a_scene(scores, booster, tiny_mod
 
     brackets = []
     monkeypatch.setattr(
-        "glassdepth.inference.predictor.fuse", lambda shots, _: brackets.append(shots) or read_photo(shots[0])
+        "glassdepth.inference.predictor.fuse", lambda shots, *_, **__: brackets.append(shots) or read_photo(shots[0])
     )
     first, second = scores(booster, "--dataset", "booster", "--model", tiny_model, "--fuse")["images"]
     assert [len(shots) for shots in brackets] == [2] and first["all"] == second["all"]

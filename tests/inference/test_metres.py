@@ -84,6 +84,7 @@ def test_one_distance_sets_the_scale_and_the_sky_stays_out(model):
     for point, cause in (((5, 2, 9), "on the sky"), ((5, 40, 15), "decimal point")):
         with pytest.raises(GlassdepthError, match=cause):
             result.anchored([point])
+    assert result.anchored([(5, 40, 1.4), (6, 41, 1.5), (7, 42, 1.7)]).depth_m[20, 30] == pytest.approx(4.5)
     assert result.anchored([(5, 40, 15)], unit="m").depth_m[40, 5] == pytest.approx(15)
 
 

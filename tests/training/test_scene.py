@@ -87,6 +87,8 @@ def test_true_outputs_cost_nothing_flipped_or_not_and_at_any_estimated_focal_len
         edges=torch.zeros(1, 6, 56, 70),
     )
     losses = {name: loss.item() for name, loss in scene_losses(outputs, truth, torch.zeros(1, 3, 56, 70)).items()}
+    # Enlarging by the nearest pixel has left this truth's slope in small steps.
+    assert losses.pop("flatness") < 0.07
     assert losses.pop("focal") == pytest.approx(np.log(2)) and max(losses.values()) < 0.011
 
 

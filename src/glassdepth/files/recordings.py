@@ -75,6 +75,8 @@ def find_topics(path: Path, colour: str | None = None, depth: str | None = None)
     """Each is told by its first message. Depth that is aligned to the colour, and raw images, are preferred."""
     with _opened(path) as reader, naming_errors(path):
         kinds = {name: info.msgtype for name, info in reader.topics.items() if info.msgcount}
+        if ours := [name for name in kinds if PurePosixPath(name).name == _ADDED[1]]:
+            raise GlassdepthError(f"has been repaired already: it holds {ours[0]}")
         wanted = ros_images.RAW, ros_images.COMPRESSED, _INFO
         first = {name: next(_messages(path, reader, name)) for name, kind in kinds.items() if kind in wanted}
         images = [name for name in first if kinds[name] != _INFO]
@@ -100,10 +102,7 @@ def find_topics(path: Path, colour: str | None = None, depth: str | None = None)
             lambda name: len({*map(_namespace, depths)}) == 1 and is_raw(name),
         )
         infos = [first[name] for name in first if kinds[name] == _INFO and _namespace(name) == _namespace(colour)]
-        topics = Topics(colour, depth, _camera_of(infos[0]) if infos else None)
-        if topics.added[0] in reader.topics:
-            raise GlassdepthError(f"has been repaired already: it holds {topics.added[0]}")
-        return topics
+        return Topics(colour, depth, _camera_of(infos[0]) if infos else None)
 
 
 def _camera_of(info: Any) -> StatedCamera | None:

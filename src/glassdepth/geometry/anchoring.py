@@ -81,6 +81,13 @@ def fit_one_distance(disparity: np.ndarray, known: KnownDistance, scene: np.ndar
     return estimate_m / depth_m
 
 
+def can_fix_a_shift(disparity: np.ndarray, limits: tuple[float, float], known: Sequence[KnownDistance]) -> bool:
+    """Whether the points are spread far enough from near to far. `limits` is the disparity's range."""
+    _check_points(known, disparity.shape, None)
+    values = [disparity[int(y), int(x)] for x, y, _ in known]
+    return bool(len(known) > 1 and np.ptp(values) >= _LEAST_SPREAD * (limits[1] - limits[0]))
+
+
 def fit_distances(
     disparity: np.ndarray, limits: tuple[float, float], known: Sequence[KnownDistance], scene: np.ndarray | None
 ) -> tuple[float, float]:
@@ -90,7 +97,7 @@ def fit_distances(
     if len(known) < 2 or depths_m.max() < 1.1 * depths_m.min():
         raise GlassdepthError("scale and shift need at least two known distances that differ by 10% or more")
     values = np.array([disparity[int(y), int(x)] for x, y, _ in known])
-    if np.ptp(values) < _LEAST_SPREAD * (limits[1] - limits[0]):
+    if not can_fix_a_shift(disparity, limits, known):
         raise GlassdepthError(
             "the known points are too close together in depth to fix a shift; take one near and one far in the view"
         )

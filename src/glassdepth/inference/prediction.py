@@ -14,7 +14,7 @@ from glassdepth.files.photos import Photo
 from glassdepth.files.previews import as_levels, coloured, display_range, shares_of_range
 from glassdepth.files.units import Unit, metres_per_count
 from glassdepth.geometry.alignment import invert
-from glassdepth.geometry.anchoring import check_metres, fit_distances, fit_one_distance, fit_range
+from glassdepth.geometry.anchoring import can_fix_a_shift, check_metres, fit_distances, fit_one_distance, fit_range
 from glassdepth.geometry.camera import Camera
 from glassdepth.geometry.clouds import PointCloud, unit_vectors
 from glassdepth.geometry.meshes import Mesh
@@ -163,7 +163,7 @@ class Prediction:
     ) -> "Prediction":
         """A metric copy, from (x, y, metres) points or the distances of the nearest and farthest 1% of the view.
 
-        One point is enough if this is metric already. Distances that look like another unit's are refused, unless
+        One point, or a few at one depth, will do if this is metric already. Distances that look like another unit's are refused, unless
         `unit` says what they are.
         """
         self.photo.check_pinhole()
@@ -184,8 +184,12 @@ class Prediction:
         points = (known * (1, 1, factor)).tolist()
         if len(span):
             scale, shift = fit_range(*self.display_range(), *(span * factor).tolist())
-        elif len(points) == 1 and self.is_metric:
-            scale, shift = fit_one_distance(self.disparity, points[0], self.solid(self.photo.size), unit is None), 0.0
+        elif points and self.is_metric and not can_fix_a_shift(self.disparity, self.display_range(), points):
+            solid = self.solid(self.photo.size)
+            scales = [fit_one_distance(self.disparity, point, solid, unit is None) for point in points]
+            scale, shift = float(np.median(scales)), 0.0
+            if max(scales) > 1.2 * min(scales):
+                announce("The known points look equally far, unlike their distances, so only the scale is fitted")
         else:
             scale, shift = fit_distances(self.disparity, self.display_range(), points, self.solid(self.photo.size))
         return replace(self, coarse_disparity=(scale * self.coarse_disparity + shift).clip(0), scale_source="distances")

@@ -13,10 +13,11 @@ from glassdepth.geometry.alignment import invert
 from glassdepth.inference.prediction import Prediction
 from glassdepth.network.repair.records import REPAIR_SIZE, Sensed
 
-LEAST_CONFIDENCE = 0.4
-"""Of a hole that is filled unasked. On held-out renders, 3% of what is out of range is then filled far too near."""
+# The confidence that a hole needs to be filled unasked, and the more that it needs near the end of the camera's range.
+# On held-out renders, under 3% of what is out of range is then filled far too near.
+_LEAST_CONFIDENCE, _LEAST_WHEN_FAR, _FAR_SHARE = 0.2, 0.5, 0.8
 _FEWEST_READINGS = 100
-# On held-out renders the model's metres are never out by this much. The common wrong units are out by 3.9 or more.
+# On held-out renders the model's metres are out by 2.1 at most. The common wrong units are out by 3.9 or more.
 _WRONG_UNIT = 2.8
 
 
@@ -103,7 +104,8 @@ def repair_depth(
         _check_view(agreement)
     depth_m, confidence, known = mended.depth_m, mended.confidence, sensor_m > 0
     if not policy.fills_all:
-        depth_m *= known | (confidence >= LEAST_CONFIDENCE)
+        is_far = depth_m > _FAR_SHARE / np.percentile(mended.readings[agreement.plain], 2)
+        depth_m *= known | (confidence >= _LEAST_WHEN_FAR) | (confidence >= _LEAST_CONFIDENCE) & ~is_far
     if scene is not None:
         # A sensor may see more than the colour camera, so its readings under bars stay. What is cut out is gone.
         depth_m = np.where(scene, depth_m, sensor_m * (photo.opaque is None))

@@ -2,16 +2,22 @@
 
 import io
 import zipfile
+from fractions import Fraction
 from pathlib import Path
 
 import h5py
 import numpy as np
 from PIL import Image
+from rosbags.rosbag1 import Writer
+from rosbags.typesys import Stores, get_typestore
 
 import glassdepth
 from glassdepth.datasets.frames import frame_path, write_frame
 from glassdepth.datasets.hypersim.metadata import FrameId
 from glassdepth.datasets.sample import Sample
+from glassdepth.files import ros_images
+from glassdepth.files.video_reading import Timing
+from glassdepth.files.video_writing import write_video
 
 EXAMPLE = Image.open(Path(glassdepth.__file__).parent / "examples/bathroom.jpg")
 TRUTH = Path(__file__).parents[1] / "tests/example_truth"
@@ -40,6 +46,26 @@ def write_bracket(folder, size):
         shot = (_radiance(size) * 2.0**stops).clip(0, 1) ** (1 / 2.2) * 255
         Image.fromarray(shot.astype(np.uint8)).save(folder / f"{stops + 2}.png")
     return sorted(folder.iterdir())
+
+
+def write_bag(path, count, size):
+    store, kind = get_typestore(Stores.ROS1_NOETIC), ros_images.RAW
+    depth = ros_images.image_fields(_truth("sensor", size))
+    colour = depth | {"encoding": "rgb8", "step": 3 * size[0], "data": np.asarray(EXAMPLE.resize(size)).ravel()}
+    with Writer(path) as writer:
+        topics = [writer.add_connection(f"/camera/{name}/image", kind, typestore=store) for name in ("rgb", "depth")]
+        for number in range(count):
+            stamp = store.types["builtin_interfaces/msg/Time"](number, 0)
+            header = store.types["std_msgs/msg/Header"](number, stamp, "camera")
+            for topic, fields in zip(topics, (colour, depth), strict=True):
+                writer.write(topic, number * 10**9, store.serialize_ros1(store.types[kind](header, **fields), kind))
+    return path
+
+
+def write_clip(path, count, size):
+    rate, large = Fraction(25), np.asarray(EXAMPLE.resize((size[0] + count, size[1])))
+    write_video(path, ((large[:, at : at + size[0]].copy(), Timing(at, 1, 1 / rate, rate)) for at in range(count)))
+    return path
 
 
 def write_sensor_maps(folder, photos):

@@ -1,6 +1,6 @@
 """Time and peak memory of each job at a usual size and at ten times it, from the command line and from Python.
 
-python benchmarks/scaling.py [--only predict repair evaluate hypersim render] [--photos 100] [--model M]
+python benchmarks/scaling.py [--only predict repair recording video evaluate hypersim render] [--photos 100] [--model M]
 """
 
 import argparse
@@ -35,6 +35,16 @@ def repair(work, count):
         "command": [*GLASSDEPTH, "repair", work / "in", "--depth", work / "depth", "--out", work / "out"],
         "Python": ["-c", program],
     }
+
+
+def recording(work, count):
+    source = inputs.write_bag(work / "in.bag", count, (640, 480))
+    return {"command": [*GLASSDEPTH, "repair", source, "--model", "glassdepth-small", "--out", work / "out"]}
+
+
+def video(work, count):
+    source = inputs.write_clip(work / "in.mp4", count, (640, 480))
+    return {"command": [*GLASSDEPTH, "predict", source, "--model", "glassdepth-small", "--out", work / "out"]}
 
 
 def evaluate(work, count):
@@ -84,7 +94,7 @@ list(render_frames(pathlib.Path('{work}/python'), range({count}), [], (336, 336)
 
 
 if __name__ == "__main__":
-    jobs = {function.__name__: function for function in (predict, repair, evaluate, hypersim, render)}
+    jobs = {function.__name__: function for function in (predict, repair, recording, video, evaluate, hypersim, render)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--photos", type=int, default=100, help="the smaller of predict's two folders")
@@ -92,6 +102,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     jobs["predict"] = partial(predict, model=arguments.model)
     usual = {"predict": arguments.photos, "repair": 2, "evaluate": 2, "hypersim": 10, "render": 6}
+    usual |= {"recording": 20, "video": 20}
     # Converting the model is not part of any job's time.
     timed(["-c", f"import glassdepth; glassdepth.load({arguments.model!r})"])
     print(f"--help: {timed([*GLASSDEPTH, '--help'])[0]:.2f} s")

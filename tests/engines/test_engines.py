@@ -169,7 +169,9 @@ def test_a_folder_gives_what_its_photos_give_one_by_one(tiny, tmp_path):
 
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_a_cut_cache_is_named(tiny, tiny_model, tmp_path, monkeypatch, share):
-    folder = shutil.copytree(tiny._engine._compiled._folder, tmp_path / "openvino" / tiny._engine._compiled._folder.name)
+    folder = shutil.copytree(
+        tiny._engine._compiled._folder, tmp_path / "openvino" / tiny._engine._compiled._folder.name
+    )
     os.truncate(folder / "trunk.blob", int(share * (folder / "trunk.blob").stat().st_size))
     monkeypatch.setenv("GLASSDEPTH_CACHE", str(tmp_path))
     with pytest.raises(GlassdepthError, match="damaged cache"):

@@ -163,8 +163,8 @@ class Prediction:
     ) -> "Prediction":
         """A metric copy, from (x, y, metres) points or the distances of the nearest and farthest 1% of the view.
 
-        One point, or a few at one depth, will do if this is metric already. Distances that look like another unit's are refused, unless
-        `unit` says what they are.
+        One point, or a few at one depth, will do if this is metric already. Distances that look like another unit's are
+        refused, unless `unit` says what they are.
         """
         self.photo.check_pinhole()
         try:

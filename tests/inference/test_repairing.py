@@ -129,6 +129,7 @@ def test_a_folder_is_steadied_in_counting_order(cli, with_bundled):
         for part, source in (("rgb", EXAMPLE), ("depth", SENSOR_FILE)):
             Path(part).mkdir(exist_ok=True)
             shutil.copy(source, f"{part}/frame{number}{source.suffix}")
+    Path("rgb/metadata.yaml").write_text("camera: front")
     said = cli("repair", "rgb", "--depth", "depth", "--out", "out", "--steady")
     assert said.index("frame9") < said.index("frame10")
     assert set(np.unique(Image.open("out/frame10.replaced.png"))) == {0, 128, 255}

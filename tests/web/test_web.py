@@ -197,6 +197,7 @@ def test_fusing_is_asked_for_can_be_cancelled_and_is_done_once(page, folder, tmp
         page.wait_for_timeout(200)
     page.wait_for_timeout(300)
     expect(page.locator("#message")).to_be_empty(timeout=1)
+    assert page.locator("#busy").is_hidden()
     (folder / "gate").touch()
     drop(page, *shots)
     view(page, "Yes: fuse them, which can take minutes")

@@ -48,7 +48,8 @@ def repair(
 
     Example: glassdepth repair colour.png --depth depth.png --out out
     """
-    from glassdepth.inference.repair_jobs import Handling, is_recording, repair_files, repair_recorded
+    from glassdepth.files.discovery import is_recording
+    from glassdepth.inference.repair_jobs import Handling, repair_files, repair_recorded
 
     to = options.destination(out, formats, camera, field_of_view, overwrite)
     load = partial(glassdepth.load, model, device=device, variant=variant, precision=precision, repairer=repairer)

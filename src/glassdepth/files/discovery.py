@@ -32,6 +32,13 @@ class Job:
         return self.stem.with_name(self.stem.name + ending)
 
 
+def is_recording(path: Path) -> bool:
+    """Of ROS. A folder of photos may hold a `metadata.yaml` too, so that is not enough."""
+    if path.is_dir():
+        return (path / "metadata.yaml").is_file() and any(any(path.glob(f"*{kind}*")) for kind in (".mcap", ".db3"))
+    return path.suffix in {".bag", ".mcap", ".db3"}
+
+
 def visible_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Everything below a folder with one of the suffixes, in any case, unless it or a folder above it is hidden."""
     return [

@@ -101,10 +101,6 @@ def _finder(given: Path | None, files: Sequence[Path]) -> Callable[[Job], Path |
     return lambda job: partners.of(name_below(job.name, Path()))
 
 
-def is_recording(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file() or path.suffix in {".bag", ".mcap", ".db3"}
-
-
 def repair_recorded(
     path: Path,
     named_topics: tuple[str | None, str | None],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from glassdepth.errors import GlassdepthError
+from glassdepth.files.discovery import is_recording
 from glassdepth.files.pairing import may_be_depth
 from glassdepth.files.video_reading import is_video
 
@@ -26,7 +27,7 @@ def _only(paths: Sequence[Path], kind: str) -> Path | None:
 
 def sort_dropped(paths: Sequence[Path]) -> Dropped:
     for path in paths:
-        if is_video(path) or path.suffix.lower() in {".bag", ".mcap", ".db3"}:
+        if is_video(path) or is_recording(path):
             raise GlassdepthError(f"{path.name} holds many frames, and this page takes one; drop a still from it")
         if not path.stat().st_size:
             raise GlassdepthError(f"{path.name} is empty, or is a folder; drop the photo itself")

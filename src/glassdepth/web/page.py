@@ -99,7 +99,8 @@ class Page:
                 self._complain(in_the_pages_words(error, Path(self._uploads.name)))
             return None
         finally:
-            self._busy.visible = not self._work.is_abandoned and self._work is not work
+            if self._work is work:
+                self._busy.visible = False
         return None if work.is_abandoned else outcome
 
     async def _receive(self, event: events.MultiUploadEventArguments) -> None:

@@ -81,6 +81,13 @@ def test_pinholes_are_filled_as_well_as_by_the_nearest_reading(bundled):
     assert np.array_equal(repair.replaced, holes)
 
 
+def test_the_gaps_between_sparse_readings_are_filled_as_well_as_by_the_nearest(bundled):
+    (truth, predicted), holes = cluttered(), np.random.default_rng(1).random((240, 320)) > 0.02
+    fills = bundled.repair(seen(predicted), ~holes / truth).depth_m, nearest_known(1 / truth, ~holes)[0]
+    ours, nearest = (is_right(depth_m, truth)[holes].mean() for depth_m in fills)
+    assert ours >= nearest - 0.005
+
+
 def test_a_hole_across_an_edge_hangs_no_sheet_in_the_air(bundled):
     truth = np.where(rectangle(40, 200, 100, 200), np.float32(1.2), WALL_AND_FLOOR)
     hole = rectangle(60, 120, 85, 115)

@@ -10,6 +10,7 @@ from glassdepth.errors import GlassdepthError
 from glassdepth.files.maps import resize_map
 from glassdepth.geometry.agreement import Agreement
 from glassdepth.geometry.alignment import invert
+from glassdepth.geometry.filling import nearest_known
 from glassdepth.inference.prediction import Prediction
 from glassdepth.network.repair.records import REPAIR_SIZE, Sensed
 
@@ -17,6 +18,7 @@ from glassdepth.network.repair.records import REPAIR_SIZE, Sensed
 # On held-out renders, under 3% of what is out of range is then filled far too near.
 _LEAST_CONFIDENCE, _LEAST_WHEN_FAR, _FAR_SHARE = 0.2, 0.5, 0.8
 _FEWEST_READINGS = 100
+_SPARSE_SHARE = 0.1
 # On held-out renders the model's metres are out by 2.1 at most. The common wrong units are out by 3.9 or more.
 _WRONG_UNIT = 2.8
 
@@ -87,6 +89,16 @@ def _sensed(sensor_m: np.ndarray, prediction: Prediction, tom_mask: np.ndarray) 
     return Sensed(sensor_m, image.transpose(2, 0, 1) / np.float32(255), *small)
 
 
+def _between_sparse_readings(sensor_m: np.ndarray, depth_m: np.ndarray, confidence: np.ndarray) -> None:
+    """Where the network is unsure, a reading that was kept close by does better. The last two maps are changed."""
+    known = sensor_m > 0
+    if (share := known.mean()) > _SPARSE_SHARE:
+        return
+    nearest_m, distance_px = nearest_known(sensor_m * (depth_m == sensor_m), known)
+    taken = ~known & (nearest_m > 0) & (distance_px <= share**-0.5) & (confidence < 0.95)
+    depth_m[taken], confidence[taken] = nearest_m[taken], confidence[taken].clip(0.5)
+
+
 def repair_depth(
     engine: RepairEngine, sensor_m: np.ndarray, prediction: Prediction, tom_mask: np.ndarray, policy: Policy
 ) -> Repair:
@@ -103,6 +115,7 @@ def repair_depth(
     if policy.checks_view:
         _check_view(agreement)
     depth_m, confidence, known = mended.depth_m, mended.confidence, sensor_m > 0
+    _between_sparse_readings(sensed.sensor_m, depth_m, confidence)
     if not policy.fills_all:
         is_far = depth_m > _FAR_SHARE / np.percentile(mended.readings[agreement.plain], 2)
         depth_m *= known | (confidence >= _LEAST_WHEN_FAR) | (confidence >= _LEAST_CONFIDENCE) & ~is_far

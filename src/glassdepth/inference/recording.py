@@ -53,10 +53,8 @@ def repair_recording(
             maps: Sequence[np.ndarray] = ()
             try:
                 repair = mend(outcome.result(), sensor := ros_images.depth_of(depth))
-                maps, repaired = (
-                    (_like_the_sensors(repair.depth_m, sensor, unit), as_levels(repair.confidence)),
-                    repaired + 1,
-                )
+                maps = _like_the_sensors(repair.depth_m, sensor, unit), as_levels(repair.confidence)
+                repaired += 1
             except (GlassdepthError, OSError, ValueError) as error:
                 faults[describe(error)] += 1
                 if not repaired and faults.total() - faults[_UNPAIRED] >= _PATIENCE:

@@ -108,9 +108,14 @@ class Examples(Dataset[Batch]):
     def __len__(self) -> int:
         return len(self.entries)
 
+    def rng_for(self, key: Key) -> np.random.Generator:
+        """By the sample's name, so that more data does not change what the rest draw."""
+        name = self.entries[key[0]].name.encode(errors="replace")
+        return np.random.default_rng([self.recipe.seed, zlib.crc32(name), key[1]])
+
     def __getitem__(self, key: Key) -> Batch:
         entry, side = self.entries[key[0]], self.recipe.side_px
-        rng = np.random.default_rng([self.recipe.seed, zlib.crc32(entry.name.encode(errors="replace")), key[1]])
+        rng = self.rng_for(key)
         sample = entry.load()
         depth_m = sample.depth_m if self.recipe.truth == "depth" else sample.sensor_depth_m
         if depth_m is None:

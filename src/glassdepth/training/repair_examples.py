@@ -1,6 +1,5 @@
 """What the repair network learns from: a depth model's outputs on a render, and a new simulated camera each epoch."""
 
-import zlib
 from pathlib import Path
 
 import cv2
@@ -14,6 +13,7 @@ from glassdepth.datasets.sample import Surface
 from glassdepth.errors import naming_errors
 from glassdepth.files.atomic import atomic_path
 from glassdepth.files.cache import cache_path
+from glassdepth.inference.prediction import probability
 from glassdepth.network.repair.records import REPAIR_SIZE
 from glassdepth.rendering.depth_cameras import Random, TrueView, blotches, read_view
 from glassdepth.training.examples import Batch, Key, truth_at
@@ -24,7 +24,7 @@ _FEWEST_READINGS = 0.02
 
 def _worsened(rng: Random, maps: dict[str, np.ndarray], tom_mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The prediction and its mask, as other models give them, or this one on photos, or a user who has true masks."""
-    predicted, logits, shape = maps["predicted"], maps["tom_logits"].astype(np.float32), tom_mask.shape
+    predicted, logits, shape = maps["predicted"], maps["tom_logits"], tom_mask.shape
     if rng.random() < 0.1:
         deceived = tom_mask * (rng.random() + 0.3 * blotches(rng, shape, 30)).clip(0, 1)
         predicted = predicted * cv2.blur(1 - deceived * (1 - 1 / maps["behind_ratio"].clip(1)), (3, 3))
@@ -33,7 +33,7 @@ def _worsened(rng: Random, maps: dict[str, np.ndarray], tom_mask: np.ndarray) ->
     if rng.random() < 0.08:
         return predicted, tom_mask.astype(np.float32)
     logits += rng.normal(-0.3, 1.2) + rng.uniform(0, 1.5) * blotches(rng, shape, 35)
-    return predicted, 0.5 + 0.5 * np.tanh(logits / 2)
+    return predicted, probability(logits)
 
 
 class RepairExamples(Dataset[Batch]):
@@ -86,9 +86,7 @@ class RepairExamples(Dataset[Batch]):
         }
 
     def __getitem__(self, key: Key) -> Batch:
-        examples = self._frames.examples
-        name = zlib.crc32(examples.entries[key[0]].name.encode(errors="replace"))
-        rng = np.random.default_rng([examples.recipe.seed, name, key[1]])
+        rng = self._frames.examples.rng_for(key)
         maps = self._view(key[0], rng)
         truth, pixels = maps["disparity"], maps["pixels"].transpose(2, 0, 1) / np.float32(255)
         tom_mask = np.isin(maps["surface"], (Surface.MIRROR, Surface.GLASS))

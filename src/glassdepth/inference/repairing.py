@@ -19,7 +19,7 @@ from glassdepth.network.repair.records import REPAIR_SIZE, Sensed
 _LEAST_CONFIDENCE, _LEAST_WHEN_FAR, _FAR_SHARE = 0.2, 0.5, 0.8
 _FEWEST_READINGS = 100
 _SPARSE_SHARE = 0.1
-# On held-out renders the model's metres are out by 2.1 at most. The common wrong units are out by 3.9 or more.
+# On held-out renders the model's metres are out by 2.2 at most. The common wrong units are out by 3.9 or more.
 _WRONG_UNIT = 2.8
 
 

@@ -13,6 +13,7 @@ from glassdepth.files.arrays import is_path, is_tensor
 from glassdepth.files.atomic import write_json
 from glassdepth.files.images import check_same_view
 from glassdepth.files.text import as_number, check_keys, read_text
+from glassdepth.files.units import Unit
 from glassdepth.geometry.camera import Camera, DistortedCamera
 
 CameraSource = Any
@@ -86,6 +87,11 @@ def _from_fields(given: Any) -> StatedCamera:
     scale = _first(fields, "depth_scale")
     size = (width, height) if min(width, height) > 0 else None
     return StatedCamera(camera, size, scale and as_number(scale, "depth_scale"))
+
+
+def depth_unit(camera: StatedCamera | None, unit: Unit | None) -> Unit | None:
+    """A unit that is given comes before the one in the camera's file."""
+    return camera.depth_scale if camera and unit is None else unit
 
 
 def _parse(path: Path) -> Any:

@@ -12,6 +12,7 @@ from glassdepth.geometry.clouds import PointCloud
 from glassdepth.geometry.meshes import Mesh
 
 _TO_GLTF = np.array([1, -1, -1], np.float32)
+_TO_LINEAR = np.rint(np.linspace(0, 1, 256) ** 2.2 * 255).astype(np.uint8)
 
 
 def write_cloud(path: Path, cloud: PointCloud) -> None:
@@ -19,8 +20,7 @@ def write_cloud(path: Path, cloud: PointCloud) -> None:
 
     with atomic_path(path) as partial:
         if path.suffix == ".glb":
-            linear = np.rint((cloud.colours / 255) ** 2.2 * 255).astype(np.uint8)
-            trimesh.PointCloud(cloud.points_m * _TO_GLTF, linear).export(partial)
+            trimesh.PointCloud(cloud.points_m * _TO_GLTF, _TO_LINEAR[cloud.colours]).export(partial)
             return
         shape: Any = trimesh.PointCloud(cloud.points_m, cloud.colours)
         # The exporter writes any further columns that a shape has, though only meshes are given them.

@@ -109,5 +109,6 @@ def map_of(layers: Layers) -> np.ndarray:
 
 
 def write_map(path: Path, values: np.ndarray, attributes: dict[str, str]) -> None:
-    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, **attributes}
+    # ZIP would save a fifth of the file, in four times as long.
+    header = {"compression": OpenEXR.RLE_COMPRESSION, "type": OpenEXR.scanlineimage, **attributes}
     OpenEXR.File(header, {"Z": np.ascontiguousarray(values, np.float32)}).write(str(path))

@@ -38,11 +38,8 @@ def colourise(values: np.ndarray, limits: tuple[float, float] | None = None) -> 
 
 def normals_picture(normals: np.ndarray) -> np.ndarray:
     """As editors take them: red is right, green is up and blue is toward the viewer."""
-    return (
-        cv2.transform(normals, np.column_stack([np.diag([127.5, -127.5, -127.5]), [128] * 3]))
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+    signed = cv2.multiply(normals, (127.5, -127.5, -127.5, 0), dtype=cv2.CV_8S)  # type: ignore[call-overload]
+    return signed.view(np.uint8) ^ np.uint8(128)
 
 
 def tint(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -29,8 +29,10 @@ class Camera:
 
     def rays(self, width: int, height: int) -> np.ndarray:
         """H×W×3 directions with z = 1, so that a pixel's point is its ray times its depth."""
-        x, y = np.meshgrid((np.arange(width) - self.cx) / self.fx, (np.arange(height) - self.cy) / self.fy)
-        return np.dstack([x, y, np.ones_like(x)]).astype(np.float32)
+        rays = np.ones((height, width, 3), np.float32)
+        rays[..., 0] = (np.arange(width) - self.cx) / self.fx
+        rays[..., 1] = (np.arange(height)[:, None] - self.cy) / self.fy
+        return rays
 
     @classmethod
     def assumed(cls, width: int, height: int, focal_35mm: float | None = None, pixel_aspect: float = 1) -> "Camera":

@@ -21,7 +21,10 @@ class PointCloud:
 
 
 def unit_vectors(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None].clip(1e-12)
+    """Scales them in place, in parts that stay in the CPU's cache."""
+    for part in np.array_split(vectors, vectors.size // 2**17 + 1):
+        part /= np.sqrt(np.square(part) @ np.ones((3, 3), part.dtype)).clip(1e-12)
+    return vectors
 
 
 def streaks(depth_m: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
@@ -42,5 +45,9 @@ def point_cloud(
     for axis, steep in enumerate(streaks(depth_m, camera)):
         before, after = (np.insert(steep, index, False, axis) for index in (0, steep.shape[axis]))
         keep &= ~before & ~after
-    points_m = camera.rays(depth_m.shape[1], depth_m.shape[0])[keep] * depth_m[keep, None]
-    return PointCloud(points_m, pixels[keep], None if normals is None else unit_vectors(normals[keep]))
+
+    def kept(values: np.ndarray) -> np.ndarray:
+        return values.reshape(keep.size, -1).compress(keep.ravel(), 0)
+
+    points_m = kept(camera.rays(depth_m.shape[1], depth_m.shape[0])) * kept(depth_m)
+    return PointCloud(points_m, kept(pixels), None if normals is None else unit_vectors(kept(normals)))

@@ -1,6 +1,7 @@
 """The files that a prediction or a repair is saved as."""
 
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -124,9 +125,12 @@ def save_prediction(job: Job, prediction: Prediction, formats: Collection[str], 
         maps.write_picture(job.output(".preview.jpg"), prediction.preview(), photo.pixel_aspect)
     _save_heads(job, prediction, formats)
     _save_shapes(job, prediction.point_cloud, prediction.mesh, formats)
-    save_disparity(job, prediction, formats if disparity_png else formats - {"png16"})
-    if formats & {"npy", "png16", "exr"} and prediction.depth_m is not None:
-        _save_depth(job, prediction.depth_m, formats)
+    depth_m = prediction.depth_m if formats & {"npy", "png16", "exr"} else None
+    with ThreadPoolExecutor(1) as beside:
+        disparity = beside.submit(save_disparity, job, prediction, formats if disparity_png else formats - {"png16"})
+        if depth_m is not None:
+            _save_depth(job, depth_m, formats)
+        disparity.result()
     if prediction.is_metric and formats & {"npy", "png16", "exr", "behind", *SHAPE_FORMATS}:
         sources = {"focal_source": prediction.focal_source, "scale_source": prediction.scale_source}
         write_camera(job.output(".camera.json"), prediction.camera, photo.size, **sources)

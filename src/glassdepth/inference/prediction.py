@@ -85,7 +85,7 @@ class Prediction:
     def _blanked(self, values: np.ndarray, sky_too: bool = True) -> np.ndarray:
         size = values.shape[1], values.shape[0]
         if (kept := self.solid(size) if sky_too else self.photo.scene(size)) is not None:
-            values[~kept] = 0
+            cv2.subtract(values, values, dst=values, mask=(~kept).view(np.uint8))
         return values
 
     def disparity_at(self, size: tuple[int, int]) -> np.ndarray:

@@ -20,7 +20,7 @@ from glassdepth.engines.repair_engine import RepairEngine
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.arrays import Source, is_path
 from glassdepth.files.cache import folder_identity
-from glassdepth.files.cameras import CameraSource, read_camera
+from glassdepth.files.cameras import CameraSource, depth_unit, read_camera
 from glassdepth.files.discovery import plan_jobs
 from glassdepth.files.images import check_same_view, check_size, room_for
 from glassdepth.files.maps import load_depth, read_mask
@@ -193,7 +193,7 @@ class Predictor:
         like the photo's is refused, unless it is `trusted`. Doubtful holes stay unknown, unless `fill_all` is set.
         """
         stated = None if camera is None else read_camera(camera)
-        sensor = load_depth(depth, stated.depth_scale if stated and unit is None else unit)
+        sensor = load_depth(depth, depth_unit(stated, unit))
         picture = photo.photo if isinstance(photo, Prediction) else self.read(photo)
         given_mask = None if mask is None else read_mask(mask)
         for name, values in (("depth", sensor.metres), ("mask", given_mask)):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from glassdepth.errors import GlassdepthError
 from glassdepth.extras import needs_extra
+from glassdepth.files.cameras import depth_unit
 from glassdepth.files.digests import content_digest
 from glassdepth.files.discovery import Job, is_our_output, plan_jobs, visible_files
 from glassdepth.files.maps import MAP_SUFFIXES, read_mask
@@ -33,7 +34,7 @@ class Handling:
 
     def settled(self, camera: CameraChoice) -> "Handling":
         """With the unit from the camera's file if there is no other, as metres a count."""
-        unit = camera.stated.depth_scale if camera.stated and self.unit is None else self.unit
+        unit = depth_unit(camera.stated, self.unit)
         return replace(self, unit=unit and metres_per_count(unit))
 
     def mender(self, predictor: Predictor) -> Callable[..., Repair]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from glassdepth.errors import GlassdepthError, describe
-from glassdepth.files.cameras import StatedCamera
+from glassdepth.files.cameras import StatedCamera, depth_unit
 from glassdepth.files.maps import load_depth
 from glassdepth.files.photos import Photo
 from glassdepth.inference.outputs import CameraChoice
@@ -83,7 +83,7 @@ def compute(predictor: Predictor, subject: Subject, settings: Settings) -> Resul
             anchored = result.prediction.anchored(near_m=settings.near_m, far_m=settings.far_m, unit="m")
             result = replace(result, prediction=anchored)
         if subject.sensor:
-            unit = (camera.depth_scale if camera else None) if settings.unit == "auto" else settings.unit
+            unit = depth_unit(camera, None if settings.unit == "auto" else settings.unit)
             sensor = load_depth(subject.sensor, unit)
             result = replace(result, sensor_m=sensor.metres, assumed_unit=sensor.assumed_unit)
             repair = predictor.repair(

@@ -96,8 +96,8 @@ def training(folder, size, rounds):
 
     def both_steps(*arguments):
         readings = []
-        pairs.append((seconds(stock_step), seconds(lambda: readings.extend(our_step(*arguments)))))
-        return readings
+        pairs.append((seconds(stock_step), seconds(lambda: readings.append(our_step(*arguments)))))
+        return readings[0]
 
     settings = [f"start={folder}", f"size_px={size}", f"steps={WARM_UP + rounds}", "validation_share=0"]
     with (

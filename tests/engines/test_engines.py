@@ -48,7 +48,7 @@ def test_int8_is_close_to_float_and_is_used_only_when_asked_for(tiny, tiny_model
     for image in (picture(150, 70), picture(48, 64), picture().point(lambda level: 8 * level)):
         exact, rounded = (model.predict(image).disparity.ravel() for model in (tiny, quantised))
         assert np.corrcoef(exact, rounded)[0, 1] > 0.99 and not np.array_equal(exact, rounded)
-    assert len(quantised._engine._compiled.blobs) == 4
+    assert len(quantised._engine._compiled.blobs) == 6
     with pytest.raises(GlassdepthError, match="auto, float, int8"):
         glassdepth.load(tiny_model, precision="int4")
 

@@ -9,7 +9,6 @@ import torch
 from conftest import toy_sample
 from safetensors.torch import load_file
 
-from glassdepth import GlassdepthError
 from glassdepth.checkpoints.source import resolve
 from glassdepth.datasets.frames import frame_path, write_frame
 from glassdepth.datasets.sample import SKY_DEPTH_M, Entry, Surface
@@ -58,11 +57,6 @@ def test_a_fine_tune_keeps_the_heads_unless_told_and_needs_no_labels_for_them(ti
     assert resolve(train(load_recipe("fine-tune", settings), [plain_folder], tmp_path / "run")).spec.gives_metres
     network, _, _ = first_network(load_recipe("fine-tune", [*settings, "scene_weight=0"]))
     assert network.reader is None and list(network.heads) == ["mask"]
-
-
-def test_whole_frames_go_one_at_a_time(tiny_model, frames, tmp_path):
-    with pytest.raises(GlassdepthError, match="whole_frames"):
-        train(load_recipe("bundled-base", [f"start={tiny_model}", "accumulation=2"]), [frames], tmp_path)
 
 
 @pytest.mark.parametrize("epoch", range(4))

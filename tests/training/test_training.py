@@ -170,6 +170,7 @@ SHIPPED = ["adapter_blocks=1", "head_width=16", "encoder_rate=0", "optimizer=muo
         ("tiny_model", ["optimizer=muon"]),
         ("tiny_encoder", SHIPPED),
         ("tiny_encoder", [*SHIPPED, "cache_features=true"]),
+        ("tiny_encoder", [*SHIPPED, "cache_features=true", "early_share=0.8", "early_size_px=28"]),
         ("tiny_encoder", ["head_width=16", "tuned_blocks=1"]),
         ("tiny_encoder", ["head_width=16", "lora_rank=2"]),
         ("tiny_dpt", ["size_px=64", "mask_weight=0", "feature_dropout=0", "optimizer=muon"]),

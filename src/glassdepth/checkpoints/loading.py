@@ -55,6 +55,9 @@ def new_network(
     if taps and not 0 < taps[0] < taps[1] < taps[2] < taps[3] <= layers:
         raise GlassdepthError(f"taps must be four rising layers from 1 to {layers}")
     backbone.out_indices = list(taps or (round(layers * share) for share in (1 / 4, 1 / 2, 3 / 4, 1)))
+    # What follows the last tap would be run for nothing.
+    backbone.num_hidden_layers = last = backbone.out_indices[-1]
+    backbone.stage_names = backbone.stage_names[: last + 1]
     config = DepthAnythingConfig(
         backbone_config=backbone,
         reassemble_hidden_size=adapter.width if adapter else backbone.hidden_size,
@@ -66,7 +69,7 @@ def new_network(
     )
     with torch.device("meta"):
         depth = DepthAnythingForDepthEstimation(config)
-    depth.backbone = _load_strictly(Dinov2Backbone, folder, config=backbone)
+    depth.backbone = _load_strictly(Dinov2Backbone, folder, ignore_unexpected=True, config=backbone)
     for part in (depth.neck, depth.head):
         for layer in part.to_empty(device="cpu").modules():
             if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
@@ -85,11 +88,16 @@ def _read_folder(folder: Path) -> dict[str, Tensor]:
     return {key: value for path in sorted(folder.glob("model*.safetensors")) for key, value in load_file(path).items()}
 
 
-def _origins_tensors(encoder: EncoderSpec) -> dict[str, Tensor]:
-    """The origin is an encoder by itself, or a Depth Anything model that holds one."""
+def _origins_tensors(encoder: EncoderSpec, blocks: int) -> dict[str, Tensor]:
+    """Up to so many blocks. The origin is an encoder by itself, or a Depth Anything model that holds one."""
     tensors = _read_folder(encoder_folder(encoder))
     inside = {key: value for key, value in tensors.items() if key.startswith("backbone.")}
-    return inside or {f"backbone.{key}": value for key, value in tensors.items()}
+    inside = inside or {f"backbone.{key}": value for key, value in tensors.items()}
+    return {
+        key: value
+        for key, value in inside.items()
+        if not key.startswith("backbone.encoder.layer.") or int(key.split(".")[3]) < blocks
+    }
 
 
 def _load_staged(source: ModelSource) -> StagedNetwork:
@@ -98,7 +106,8 @@ def _load_staged(source: ModelSource) -> StagedNetwork:
         config, tensors = read_original(folder, source.variant)
     else:
         config = DepthAnythingConfig.from_dict(spec.config)
-        tensors = _origins_tensors(spec.encoder) if spec.encoder.origin else _read_folder(folder)
+        blocks = config.backbone_config.num_hidden_layers
+        tensors = _origins_tensors(spec.encoder, blocks) if spec.encoder.origin else _read_folder(folder)
         for file in storing.changed_files(spec.encoder):
             tensors |= load_file(folder / file)
     depth = _load_strictly(DepthAnythingForDepthEstimation, None, config=config, state_dict=tensors)

@@ -18,8 +18,8 @@ from glassdepth.errors import GlassdepthError, describe, first_line
 from glassdepth.files.cache import cache_path
 from glassdepth.notices import announce
 
-# The head and every trunk, for one number of streams. Both numbers at once would pass 2 GB.
-_MAX_LOADED = 4
+# Every trunk and head, for one number of streams. Both numbers at once would pass 2 GB.
+_MAX_LOADED = 6
 
 
 def converted(name: str, identity: object, program: str, arguments: Sequence[str]) -> Path:

@@ -12,9 +12,10 @@ from torch import Tensor
 from glassdepth.engines.convert import tracing_inputs, usual_shapes
 from glassdepth.engines.int8 import quantise_encoder
 from glassdepth.engines.openvino_compiling import traced
-from glassdepth.engines.openvino_files import float_type, trunk_file
+from glassdepth.engines.openvino_files import TRUNK, float_type
 from glassdepth.engines.openvino_import import core, ov
 from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.preprocessing import Preprocessing
 from glassdepth.network.spec import Record
 
 
@@ -24,15 +25,19 @@ class _Features(Record[Tensor]):
 
 
 @torch.no_grad()
-def int8_encoder(network: StagedNetwork) -> Callable[[Tensor], Tensor]:
-    """From 1×3×H×W pixels to levels×tokens×channels features, rounded as the int8 engine rounds them."""
+def int8_encoder(network: StagedNetwork, side_px: int) -> Callable[[Tensor], Tensor]:
+    """From 1×3×H×W pixels to levels×tokens×channels features, rounded as the int8 engine rounds them.
+
+    It is fastest on the usual shapes with a shorter side of `side_px`.
+    """
+    fixed = usual_shapes(Preprocessing(side_px, side_px))
     copy = deepcopy(network).eval().requires_grad_(False)
     with torch.autocast("cpu", enabled=False), warnings.catch_warnings(action="ignore"):
         quantise_encoder(copy)
         model = traced(copy, lambda inputs: _Features(torch.cat(list(copy.encode(inputs)))), tracing_inputs())
     settings = {
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-        "INFERENCE_PRECISION_HINT": float_type(trunk_file()),
+        "INFERENCE_PRECISION_HINT": float_type(TRUNK),
         "ENABLE_CPU_PINNING": False,
     }
 
@@ -42,7 +47,7 @@ def int8_encoder(network: StagedNetwork) -> Callable[[Tensor], Tensor]:
         return core.compile_model(model, "CPU", settings)
 
     def encode(pixels: Tensor) -> Tensor:
-        shape = pixels.shape[2:] if pixels.shape[2:] in usual_shapes(network.spec) else (-1, -1)
+        shape = pixels.shape[2:] if pixels.shape[2:] in fixed else (-1, -1)
         return torch.from_numpy(compiled(tuple(shape))(pixels.contiguous().numpy())[0])
 
     return encode

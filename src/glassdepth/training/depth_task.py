@@ -20,6 +20,7 @@ from glassdepth.training.feature_cache import CachedExamples
 from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.start import first_network, make_optimizer
+from glassdepth.training.stored import StoredExamples
 from glassdepth.training.teacher import TaughtExamples, inherit, load_teacher
 from glassdepth.training.validation import validate
 
@@ -50,14 +51,21 @@ class DepthTask:
         if recipe.teacher and isinstance(self.network, StagedNetwork):
             self._teacher = load_teacher(recipe.teacher, self.network)
 
-    def examples(self, entries: Sequence[Entry], augment: bool) -> Examples | CachedExamples | TaughtExamples:
-        examples = Examples(entries, self.recipe, augment)
+    def examples(self, entries: Sequence[Entry], augment: bool) -> Examples | StoredExamples:
+        return self._prepared(Examples(entries, self.recipe, augment), None)
+
+    def early_examples(self, entries: Sequence[Entry]) -> Examples | StoredExamples:
+        """These frames may be too small for a teacher's own size, so it sees them at the student's."""
+        recipe = self.recipe.early()
+        return self._prepared(Examples(entries, recipe, True), recipe.side_px)
+
+    def _prepared(self, examples: Examples, teacher_px: int | None) -> Examples | StoredExamples:
         if not (self.recipe.cache_features and isinstance(self.network, StagedNetwork)):
             return examples
         cached = CachedExamples(examples, self.network)
-        return (
-            TaughtExamples(cached, self._teacher, resolve(self.recipe.teacher).identity()) if self._teacher else cached
-        )
+        if not self._teacher:
+            return cached
+        return TaughtExamples(cached, self._teacher, resolve(self.recipe.teacher).identity(), teacher_px)
 
     def begin(self, training: object) -> None:
         """Before the first step, once the caches are full. A student with no decoder yet takes its teacher's."""

@@ -3,26 +3,21 @@
 import hashlib
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
-from torch.utils.data import Dataset
 
-from glassdepth.checkpoints.storing import save_tensors
 from glassdepth.engines.openvino_encoder import int8_encoder
-from glassdepth.errors import naming_errors
-from glassdepth.files.atomic import atomic_path
-from glassdepth.files.cache import cache_path, file_identity
+from glassdepth.files.cache import file_identity
 from glassdepth.network.depth_anything import StagedNetwork
 from glassdepth.network.heads.common import Merged
 from glassdepth.network.spec import Inputs, Outputs
 from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch, Examples, Key, truth_at
 from glassdepth.training.quantising import quantised, restored
+from glassdepth.training.stored import StoredExamples
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise it with any change to what a cached file holds."""
 
 
@@ -34,7 +29,7 @@ def _encoder_key(network: StagedNetwork) -> object:
     return digest.hexdigest(), list(network.encoder.config.out_indices)
 
 
-class CachedExamples(Dataset[Batch]):
+class CachedExamples(StoredExamples):
     """Each sample keeps its first epoch's augmentation. Runs that differ only after the encoder share the files."""
 
     def __init__(self, examples: Examples, network: StagedNetwork) -> None:
@@ -52,27 +47,20 @@ class CachedExamples(Dataset[Batch]):
             _LAYOUT,
             augmentation,
         )
-        self.paths: list[Path] = [
-            cache_path("features", settings, entry.name, [*map(file_identity, entry.files)]).with_suffix(".safetensors")
-            for entry in examples.entries
-        ]
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def missing(self) -> list[int]:
-        return [index for index, path in enumerate(self.paths) if not path.exists()]
+        super().__init__(
+            "features", [(settings, entry.name, [*map(file_identity, entry.files)]) for entry in examples.entries]
+        )
 
     @cached_property
     def _encode(self) -> Callable[[Tensor], Tensor]:
         """Features that are to be rounded anyway need no exact encoder."""
         network = self._network
         if network.device.type == "cpu" and self.examples.recipe.feature_bits < 16:
-            return int8_encoder(network)
+            return int8_encoder(network, self.examples.recipe.side_px)
         return lambda pixels: torch.cat(list(network.encode(Inputs(pixels))))
 
     @torch.no_grad()
-    def fill(self, index: int) -> None:
+    def worked_out(self, index: int) -> Batch:
         example, network = self.examples[index, 0], self._network
         batch = {name: values[None].to(network.device) for name, values in example.items()}
         with torch.autocast(network.device.type, enabled=False):
@@ -80,13 +68,10 @@ class CachedExamples(Dataset[Batch]):
         stored = quantised(self._encode(pixels), self.examples.recipe.feature_bits)
         stored |= truth_at(example, pixels.shape[3] // network.spec.output_stride)
         # Edges are learnt at the input's size.
-        stored["disparity"] = example["disparity"]
-        with atomic_path(self.paths[index]) as partial:
-            save_tensors(stored | {"pixels": (pixels[0] * 255).round().byte()}, partial)
+        return stored | {"disparity": example["disparity"].half(), "pixels": (pixels[0] * 255).round().byte()}
 
     def filled(self, index: int) -> Batch:
-        if not self.paths[index].exists():
-            self.fill(index)
+        self.fill(index)
         return self[index, 0]
 
     @torch.no_grad()
@@ -98,5 +83,5 @@ class CachedExamples(Dataset[Batch]):
         return frame, merged, network.read_out(merged)
 
     def __getitem__(self, key: Key) -> Batch:
-        with naming_errors(self.paths[key[0]]):
-            return restored(load_file(self.paths[key[0]]))
+        stored = restored(self.read(key[0]))
+        return stored | {"disparity": stored["disparity"].float()}

@@ -8,20 +8,26 @@ from torch import Tensor, nn
 
 from glassdepth.training.examples import Batch
 
-Readings = list[dict[str, Tensor]]
-"""Losses and signs of health, for each part of a step."""
+Reading = dict[str, Tensor]
+"""A step's mean losses and signs of health."""
 
 
-def take_gradients(objective: nn.Module, accelerator: Accelerator, parts: Sequence[Batch]) -> Readings:
+def _count(batch: Batch) -> int:
+    return len(next(iter(batch.values())))
+
+
+def take_gradients(objective: nn.Module, accelerator: Accelerator, parts: Sequence[Batch]) -> Reading:
+    """Every sample counts alike, however large its part."""
     objective.zero_grad()
-    readings = []
+    reading: Reading = {}
     for batch in parts:
+        share = _count(batch) / sum(map(_count, parts))
         with nullcontext() if batch is parts[-1] else accelerator.no_sync(objective):
             outcome = objective(batch)
             losses = {f"loss/{name}": loss.mean() for name, loss in outcome.losses.items()}
-            accelerator.backward(sum(losses.values()) / len(parts))
+            accelerator.backward(sum(losses.values()) * share)
         # A scale-invariant loss does not see the output shrink to nothing, so that is watched apart.
         disparity = outcome.disparity.detach()
         health = {"output/spread": disparity.std((1, 2)).mean(), "output/zero_share": (disparity == 0).float().mean()}
-        readings.append({name: value.detach() for name, value in (losses | health).items()})
-    return readings
+        reading = {name: reading.get(name, 0) + share * value.detach() for name, value in (losses | health).items()}
+    return reading

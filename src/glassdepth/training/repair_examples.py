@@ -1,23 +1,16 @@
 """What the repair network learns from: a depth model's outputs on a render, and a new simulated camera each epoch."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import torch
-from safetensors.numpy import load_file
-from torch.utils.data import Dataset
 
-from glassdepth.checkpoints.storing import save_tensors
 from glassdepth.datasets.sample import Surface
-from glassdepth.errors import naming_errors
-from glassdepth.files.atomic import atomic_path
-from glassdepth.files.cache import cache_path
 from glassdepth.inference.prediction import probability
 from glassdepth.network.repair.records import REPAIR_SIZE
 from glassdepth.rendering.depth_cameras import Random, TrueView, blotches, read_view
 from glassdepth.training.examples import Batch, Key, truth_at
 from glassdepth.training.feature_cache import CachedExamples
+from glassdepth.training.stored import StoredExamples
 
 _FEWEST_READINGS = 0.02
 
@@ -36,36 +29,25 @@ def _worsened(rng: Random, maps: dict[str, np.ndarray], tom_mask: np.ndarray) ->
     return predicted, probability(logits)
 
 
-class RepairExamples(Dataset[Batch]):
+class RepairExamples(StoredExamples):
     """The model's outputs are cached. `identity` changes whenever they may."""
 
     def __init__(self, frames: CachedExamples, identity: object) -> None:
         self._frames = frames
-        self.paths: list[Path] = [
-            cache_path("predictions", identity, path.name).with_suffix(".safetensors") for path in frames.paths
-        ]
+        super().__init__("predictions", [(identity, path.name) for path in frames.paths])
 
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def missing(self) -> list[int]:
-        return [index for index, path in enumerate(self.paths) if not path.exists()]
-
-    def fill(self, index: int) -> None:
+    def worked_out(self, index: int) -> Batch:
         frame, _, answer = self._frames.answered(index)
         outputs = answer.named()
         truth = truth_at(frame, outputs["disparity"].shape[2])
         stored = {name: truth[name] for name in ("disparity", "behind_ratio", "surface")}
         stored |= {"predicted": outputs["disparity"][0], "tom_logits": outputs["tom_logits"][0].half()}
         pixels = torch.nn.functional.adaptive_avg_pool2d(frame["pixels"].float(), truth["surface"].shape)  # type: ignore[arg-type]
-        stored |= {"facing": -truth["normals"][2], "pixels": pixels.round().byte().permute(1, 2, 0)}
-        with atomic_path(self.paths[index]) as partial:
-            save_tensors(stored, partial)
+        return stored | {"facing": -truth["normals"][2], "pixels": pixels.round().byte().permute(1, 2, 0)}
 
     def _view(self, index: int, rng: Random) -> dict[str, np.ndarray]:
         """A part of the frame, perhaps mirrored, at the network's size."""
-        with naming_errors(self.paths[index]):
-            maps = load_file(self.paths[index])
+        maps = {name: values.numpy() for name, values in self.read(index).items()}
         sides = np.array(maps["surface"].shape)
         kept = np.rint(sides * (rng.uniform(0.7, 1.15, 2).clip(max=1) if self._frames.examples.augment else 1))
         (top, left), (height, width) = rng.integers(sides - kept + 1), kept.astype(int)

@@ -1,19 +1,12 @@
 """Distillation: a model on a small encoder starts from a larger one's decoder, and learns to say what that says."""
 
-from pathlib import Path
-
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
-from torch.utils.data import Dataset
 
 from glassdepth.checkpoints.loading import load_for_engine
 from glassdepth.checkpoints.source import resolve
-from glassdepth.checkpoints.storing import save_tensors
-from glassdepth.errors import GlassdepthError, naming_errors
-from glassdepth.files.atomic import atomic_path
-from glassdepth.files.cache import cache_path
+from glassdepth.errors import GlassdepthError
 from glassdepth.method.ssi import ssi_loss
 from glassdepth.network.adapter import Mixer
 from glassdepth.network.depth_anything import StagedNetwork
@@ -22,6 +15,7 @@ from glassdepth.network.preprocessing import PATCH_PX
 from glassdepth.network.spec import Outputs
 from glassdepth.training.examples import Batch, Examples, Key
 from glassdepth.training.feature_cache import CachedExamples
+from glassdepth.training.stored import StoredExamples
 
 _FITTED_FRAMES = 400
 _RIDGE = 0.03
@@ -46,33 +40,29 @@ def _grid(frame: Batch) -> tuple[int, int]:
     return frame["pixels"].shape[1] // PATCH_PX, frame["pixels"].shape[2] // PATCH_PX
 
 
-class TaughtExamples(Dataset[Batch]):
-    """A student's cached examples, with what the teacher makes of the same pictures at its own size."""
+class TaughtExamples(StoredExamples):
+    """A student's cached examples, with what the teacher makes of the same pictures at `side_px` or its own size."""
 
-    def __init__(self, own: CachedExamples, teacher: StagedNetwork, identity: object) -> None:
-        examples, side = own.examples, min(teacher.spec.preprocessing.width, teacher.spec.preprocessing.height)
-        recipe = examples.recipe.model_copy(update={"size_px": side})
+    def __init__(self, own: CachedExamples, teacher: StagedNetwork, identity: object, side_px: int | None) -> None:
+        examples, steps = own.examples, teacher.spec.preprocessing
+        recipe = examples.recipe.model_copy(update={"size_px": side_px or min(steps.width, steps.height)})
         self.own, self.seen = own, CachedExamples(Examples(examples.entries, recipe, examples.augment), teacher)
-        self.paths: list[Path] = [
-            cache_path("predictions", identity, path.name).with_suffix(".safetensors") for path in own.paths
-        ]
-
-    def __len__(self) -> int:
-        return len(self.paths)
+        super().__init__("predictions", [(identity, recipe.size_px, path.name) for path in own.paths])
 
     def missing(self) -> list[int]:
-        return sorted({*self.own.missing(), *(index for index, path in enumerate(self.paths) if not path.exists())})
+        return sorted({*self.own.missing(), *super().missing()})
 
     def fill(self, index: int) -> None:
-        grid, (_, merged, outputs) = _grid(self.own.filled(index)), self.seen.answered(index)
+        self.own.fill(index)
+        super().fill(index)
+
+    def worked_out(self, index: int) -> Batch:
+        grid, (_, merged, outputs) = _grid(self.own[index, 0]), self.seen.answered(index)
         maps = torch.stack([outputs.named()[name] for name in ("disparity", "tom_logits")], 1)
-        lesson = {"taught_patches": _at(merged.named()["patches"], grid)[0].half(), "taught_maps": maps[0].half()}
-        with atomic_path(self.paths[index]) as partial:
-            save_tensors(lesson, partial)
+        return {"taught_patches": _at(merged.named()["patches"], grid)[0].half(), "taught_maps": maps[0].half()}
 
     def __getitem__(self, key: Key) -> Batch:
-        with naming_errors(self.paths[key[0]]):
-            return self.own[key] | load_file(self.paths[key[0]])
+        return self.own[key] | self.read(key[0])
 
 
 def load_teacher(name: str, student: StagedNetwork) -> StagedNetwork:

@@ -3,7 +3,7 @@ VENV ?= .venv
 # The release that the tests run on. The package itself accepts a range.
 TORCH ?= torch==2.13.0
 PHOTO ?= src/glassdepth/examples/bathroom.jpg
-# Frames, cached features and runs come to about 110 GB, so they are kept outside the checkout.
+# Frames, cached features and runs come to about 80 GB, so they are kept outside the checkout.
 WORK ?= $(HOME)/glassdepth-work
 
 BIN := $(VENV)/bin
@@ -11,6 +11,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ASSET_PACKAGES := sweethome3d sweethome3d-furniture blender-data lomiri-wallpapers-16.04 lomiri-wallpapers-20.04
 ASSETS = /usr/share/sweethome3d /usr/share/blender/datafiles/studiolights/world \
 	$(sort $(shell dpkg -L $(filter lomiri-%,$(ASSET_PACKAGES)) | grep '^/usr/share/backgrounds/.*\.jpg$$'))
+FRAMES = --data "$(WORK)/frames" --early-data "$(WORK)/small-frames"
 STUDY = $(WORK)/study
 WEIGHTS := src/glassdepth/weights
 BUNDLE = find "$(WORK)/$(1)"/checkpoint-* -type f ! -name optimizer.safetensors ! -name progress.json \
@@ -55,11 +56,11 @@ assets:
 # Trains new bundled weights from seeds. Every step resumes. Repair learns on frames that its model has not seen.
 model: export GLASSDEPTH_CACHE = $(WORK)/cache
 model: $(VENV)/.installed assets
-	$(BIN)/glassdepth render --out "$(WORK)/renders" --frames 20000 --assets $(ASSETS)
-	$(BIN)/glassdepth render --out "$(WORK)/unseen" --first-seed 21000 --frames 4000 --assets $(ASSETS)
-	$(BIN)/glassdepth train bundled-base --data "$(WORK)/renders" --out "$(WORK)/glassdepth-base"
-	$(BIN)/glassdepth train bundled-small --data "$(WORK)/renders" --out "$(WORK)/glassdepth-small" \
-		--set "teacher=$(WORK)/glassdepth-base"
+	$(BIN)/glassdepth render --out "$(WORK)/frames" --frames 8000 --assets $(ASSETS)
+	$(BIN)/glassdepth render --out "$(WORK)/small-frames" --first-seed 30000 --frames 12000 --size 294x224 --assets $(ASSETS)
+	$(BIN)/glassdepth render --out "$(WORK)/unseen" --first-seed 21000 --frames 3000 --assets $(ASSETS)
+	$(BIN)/glassdepth train bundled-base $(FRAMES) --out "$(WORK)/glassdepth-base"
+	$(BIN)/glassdepth train bundled-small $(FRAMES) --out "$(WORK)/glassdepth-small" --set "teacher=$(WORK)/glassdepth-base"
 	$(BIN)/glassdepth train bundled-repair --data "$(WORK)/unseen" --out "$(WORK)/repair" \
 		--set "start=$(WORK)/glassdepth-base"
 	$(call BUNDLE,glassdepth-base)

@@ -3,11 +3,12 @@
 python benchmarks/live.py [--rounds 20] [--also Intel/dpt-large]
 
 The peer has seeded weights, its own input size and a fixed shape, and runs in bf16 where the CPU has that. All take
-turns in one process, on frames that differ, and all give a map of the frame's size.
+turns in one process, and give a map of the frame's size. A turn is two frames that differ, and the second is timed.
 """
 
 import argparse
 import time
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,9 +47,10 @@ def ours(name, sensor):
     }
 
 
-def milliseconds(work, frame):
-    # Another library's idle threads spin for a moment after its turn.
+def milliseconds(work, before, frame):
+    # Another library's idle threads spin for a moment after its turn, and its weights have filled the CPU's caches.
     time.sleep(0.05)
+    work(before)
     start = time.perf_counter()
     work(frame)
     return 1000 * (time.perf_counter() - start)
@@ -64,7 +66,7 @@ def main(rounds, others):
             runners[name] = lambda frame, model=glassdepth.load(name, device="cpu"): model.predict(frame).disparity  # noqa: B008
         photo, rng = np.asarray(Image.open(photos[0])), np.random.default_rng(0)
         frames = [(photo + rng.normal(0, 2, photo.shape)).clip(0, 255).astype(np.uint8) for _ in range(2 + rounds)]
-        times = np.array([[milliseconds(run, frame) for run in runners.values()] for frame in frames])[2:]
+        times = np.array([[milliseconds(run, *pair) for run in runners.values()] for pair in pairwise(frames)])[1:]
     for name, own in zip(runners, times.T, strict=True):
         print(f"{name}: {np.median(own):.0f} ms, {np.median(times[:, 0] / own):.2f}×")
 

@@ -1,5 +1,6 @@
 """Training a depth model."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -52,14 +53,13 @@ class DepthTask:
             self._teacher = load_teacher(recipe.teacher, self.network)
 
     def examples(self, entries: Sequence[Entry], augment: bool) -> Examples | StoredExamples:
-        return self._prepared(Examples(entries, self.recipe, augment), None)
+        return self._prepared(Examples(entries, self.recipe, augment), math.inf)
 
     def early_examples(self, entries: Sequence[Entry]) -> Examples | StoredExamples:
-        """These frames may be too small for a teacher's own size, so it sees them at the student's."""
-        recipe = self.recipe.early()
-        return self._prepared(Examples(entries, recipe, True), recipe.side_px)
+        """These frames may be too small for a teacher's own size, so it sees them at the early one."""
+        return self._prepared(Examples(entries, self.recipe.early(), True), self.recipe.early_size_px)
 
-    def _prepared(self, examples: Examples, teacher_px: int | None) -> Examples | StoredExamples:
+    def _prepared(self, examples: Examples, teacher_px: float) -> Examples | StoredExamples:
         if not (self.recipe.cache_features and isinstance(self.network, StagedNetwork)):
             return examples
         cached = CachedExamples(examples, self.network)

@@ -41,11 +41,11 @@ def _grid(frame: Batch) -> tuple[int, int]:
 
 
 class TaughtExamples(StoredExamples):
-    """A student's cached examples, with what the teacher makes of the same pictures at `side_px` or its own size."""
+    """A student's cached examples, with what the teacher makes of the same pictures at its size, up to `most_px`."""
 
-    def __init__(self, own: CachedExamples, teacher: StagedNetwork, identity: object, side_px: int | None) -> None:
+    def __init__(self, own: CachedExamples, teacher: StagedNetwork, identity: object, most_px: float) -> None:
         examples, steps = own.examples, teacher.spec.preprocessing
-        recipe = examples.recipe.model_copy(update={"size_px": side_px or min(steps.width, steps.height)})
+        recipe = examples.recipe.model_copy(update={"size_px": min(most_px, steps.width, steps.height)})
         self.own, self.seen = own, CachedExamples(Examples(examples.entries, recipe, examples.augment), teacher)
         super().__init__("predictions", [(identity, recipe.size_px, path.name) for path in own.paths])
 

@@ -19,6 +19,7 @@ from glassdepth.engines.torch_engine import TorchEngine
 from glassdepth.files.maps import read_depth, read_mask
 from glassdepth.files.video_reading import Timing
 from glassdepth.files.video_writing import write_video
+from glassdepth.inference.mending import mend_prediction
 from glassdepth.network.spec import SCENE_HEADS, Outputs
 
 ROOT = Path(__file__).parents[1]
@@ -53,6 +54,9 @@ def test_mending_a_model_that_sees_into_the_mirror(bundled, monkeypatch):
     mended = (mender.predict(EXAMPLE).disparity - 1) / 3
     assert (np.abs(mended / truth - 1) < 0.05)[mirror].mean() > 0.8
     assert np.isclose(mended, seen, atol=1e-5)[~mirror].mean() > 0.97
+    base, own = mender.base.predict(EXAMPLE), bundled.predict(EXAMPLE)
+    assert np.array_equal(mend_prediction(base, own, np.zeros_like(truth)).disparity, base.disparity)
+    assert mend_prediction(base, own, np.ones_like(truth)) is own
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/predict.md", "docs/metres.md", "docs/repair.md"])

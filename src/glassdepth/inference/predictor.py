@@ -31,9 +31,10 @@ from glassdepth.geometry.camera import Camera
 from glassdepth.inference.bars import with_bars
 from glassdepth.inference.detail import with_details, zoom_of
 from glassdepth.inference.fusion import Report, fuse
+from glassdepth.inference.mending import mend_prediction
 from glassdepth.inference.overlap import R, T, overlapped
 from glassdepth.inference.prediction import Prediction, probability
-from glassdepth.inference.repairing import Policy, Repair, mend_prediction, repair_depth
+from glassdepth.inference.repairing import Policy, Repair, repair_depth
 from glassdepth.network.spec import Outputs
 from glassdepth.notices import announce
 
@@ -139,7 +140,7 @@ class Predictor:
             raise GlassdepthError(f"{self.source.name}: the model's output is not finite; its weights may be damaged")
         result = self._prediction(photo, outputs)
         if self.base:
-            result = mend_prediction(self._repair_engine, self.base.predict(photo), result, self._mask_of(result))
+            result = mend_prediction(self.base.predict(photo), result, self._mask_of(result))
         if camera is None and photo.focal_35mm:
             return result.with_camera(Camera.assumed(*photo.size, photo.focal_35mm, photo.pixel_aspect), "exif")
         return result if camera is None else result.with_camera(camera)

@@ -1,6 +1,6 @@
 """A depth camera's map, mended by the repair network, and the checks that it belongs to its photo."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,7 +9,6 @@ from glassdepth.engines.repair_engine import RepairEngine
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.maps import resize_map
 from glassdepth.geometry.agreement import Agreement
-from glassdepth.geometry.alignment import invert
 from glassdepth.geometry.filling import nearest_known
 from glassdepth.inference.prediction import Prediction
 from glassdepth.network.repair.records import REPAIR_SIZE, Sensed
@@ -125,21 +124,3 @@ def repair_depth(
         confidence = np.where(scene, confidence, np.float32(1))
     changed = depth_m != sensor_m
     return Repair(depth_m, confidence * (depth_m > 0), changed & ~known, changed & known, agreement.residual)
-
-
-def mend_prediction(engine: RepairEngine, base: Prediction, own: Prediction, tom_mask: np.ndarray) -> Prediction:
-    """A general model's disparity is treated as a sensor's, once its unknown shift is taken out of the way."""
-    values = base.coarse_disparity
-    if np.ptp(values) == 0 or (tom_mask > 0.5).mean() > 0.9:
-        return own
-    # The network compares ratios, so a relative map is brought to our metres, or else to a typical room's.
-    scale, shift = 1.0, 0.0
-    if not base.is_metric:
-        low, high = own.display_range() if own.is_metric else (0.2, 1.0)
-        least, most = base.display_range()
-        scale = (high - low + 1e-3) / (most - least + 1e-3 * float(np.ptp(values)))
-        shift = max(low - scale * least, 1e-3 - scale * float(values.min()))
-    sensor_m = invert(scale * values + shift)
-    depth_m = engine(_sensed(sensor_m, own, tom_mask)).depth_m
-    mended = np.where(depth_m == sensor_m, values, (invert(depth_m) - shift) / scale)
-    return replace(base, coarse_disparity=mended, coarse_mask=tom_mask)

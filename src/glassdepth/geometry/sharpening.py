@@ -15,7 +15,7 @@ Enlarge = Callable[[np.ndarray, tuple[int, int]], np.ndarray]
 
 REACH_PX = 3
 # Finer than this, a photo adds more grain to an outline than shape.
-_MOST_ZOOM = 5
+_MOST_ZOOM = 6
 
 
 def _nearer_side(edges: np.ndarray, pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -57,7 +57,7 @@ class TaughtExamples(StoredExamples):
         super().fill(index)
 
     def worked_out(self, index: int) -> Batch:
-        grid, (_, merged, outputs) = _grid(self.own[index, 0]), self.seen.answered(index)
+        grid, (_, merged, outputs) = _grid(self.own.read(index)), self.seen.answered(index)
         maps = torch.stack([outputs.named()[name] for name in ("disparity", "tom_logits")], 1)
         return {"taught_patches": _at(merged.named()["patches"], grid)[0].half(), "taught_maps": maps[0].half()}
 

@@ -96,8 +96,8 @@ class _Lights:
             chosen, tint = dr.select(take, offset, chosen), dr.select(take, mi.Color3f(power / _grey(power)), tint)
         toward, active = dr.normalize(chosen), active & (total > 0)
         shadow = mi.Ray3f(mi.Ray3f(point, toward), dr.norm(chosen) - 0.01)
-        active &= ~world.solids.ray_test(shadow, False, active)
-        dimmed = dr.select(world.glass.ray_test(shadow, False, active), _THROUGH_GLASS, 1)
+        active &= ~world.solids.ray_test(shadow, active)
+        dimmed = dr.select(world.glass.ray_test(shadow, active), _THROUGH_GLASS, 1)
         return dr.select(active, tint * total * dimmed, 0), toward
 
     def sun(self, world: World, hit: Hit, point: Lanes, jitter: Lanes, active: Lanes) -> tuple[Lanes, Lanes]:
@@ -106,7 +106,7 @@ class _Lights:
         cosine = dr.dot(toward, hit.normal)
         share = dr.maximum(cosine, -cosine * hit.translucency)
         active = active & (share * self._sunlight.x > 0)
-        active &= ~world.solids.ray_test(mi.Ray3f(_lifted(point, hit, toward), toward), False, active)
+        active &= ~world.solids.ray_test(mi.Ray3f(_lifted(point, hit, toward), toward), active)
         return dr.select(active, share * self._sunlight, 0), toward
 
 

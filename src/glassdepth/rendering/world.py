@@ -43,11 +43,9 @@ class Hit:
 
 
 def _scene(corners: np.ndarray) -> Lanes:
-    mesh = mi.Mesh("triangles", 3 * len(corners), len(corners))
-    buffers = mi.traverse(mesh)
-    buffers["vertex_positions"] = mi.Float(corners.ravel())
-    buffers["faces"] = dr.arange(mi.UInt32, 3 * len(corners))
-    buffers.update()
+    mesh, count = mi.Mesh("triangles", face_normals=True), len(corners)
+    faces, positions = dr.arange(mi.UInt32, 3 * count), mi.Float(corners.ravel())
+    mesh.from_fields(mi.TensorXu(faces, (count, 3)), mi.TensorXf(positions, (3 * count, 3)))
     return mi.load_dict({"type": "scene", "mesh": mesh})
 
 

@@ -8,9 +8,8 @@ to the first surface that scatters it, so reflections are as sharp as the rest.
 from dataclasses import dataclass
 
 import numpy as np
-import pyoidn
 
-from glassdepth.rendering.backend import Lanes, dr, from_vectors, mi
+from glassdepth.rendering.backend import Lanes, denoised, dr, from_vectors, mi
 from glassdepth.rendering.lighting import LIGHTS, Lighting
 from glassdepth.rendering.skies import SKY_PX
 from glassdepth.rendering.textures import bilinear
@@ -96,8 +95,8 @@ class _Lights:
             chosen, tint = dr.select(take, offset, chosen), dr.select(take, mi.Color3f(power / _grey(power)), tint)
         toward, active = dr.normalize(chosen), active & (total > 0)
         shadow = mi.Ray3f(mi.Ray3f(point, toward), dr.norm(chosen) - 0.01)
-        active &= ~world.solids.ray_test(shadow, active)
-        dimmed = dr.select(world.glass.ray_test(shadow, active), _THROUGH_GLASS, 1)
+        active &= ~world.blocks(shadow, active)
+        dimmed = dr.select(world.blocks(shadow, active, glass_too=True), _THROUGH_GLASS, 1)
         return dr.select(active, tint * total * dimmed, 0), toward
 
     def sun(self, world: World, hit: Hit, point: Lanes, jitter: Lanes, active: Lanes) -> tuple[Lanes, Lanes]:
@@ -106,7 +105,7 @@ class _Lights:
         cosine = dr.dot(toward, hit.normal)
         share = dr.maximum(cosine, -cosine * hit.translucency)
         active = active & (share * self._sunlight.x > 0)
-        active &= ~world.solids.ray_test(mi.Ray3f(_lifted(point, hit, toward), toward), active)
+        active &= ~world.blocks(mi.Ray3f(_lifted(point, hit, toward), toward), active)
         return dr.select(active, share * self._sunlight, 0), toward
 
 
@@ -255,4 +254,4 @@ def trace(world: World, view: View, lighting: Lighting, noisy: np.ndarray, seed:
         return whole.reshape(height, width, 3)
 
     radiance, albedo, normal = map(image, (end.radiance, end.albedo, end.normal))
-    return pyoidn.denoise(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1), hdr=True, quality="fast")
+    return denoised(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1))

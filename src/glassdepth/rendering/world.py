@@ -42,11 +42,12 @@ class Hit:
     surface: Lanes
 
 
-def _scene(corners: np.ndarray) -> Lanes:
-    mesh, count = mi.Mesh("triangles", face_normals=True), len(corners)
-    faces, positions = dr.arange(mi.UInt32, 3 * count), mi.Float(corners.ravel())
+def _mesh(corners: np.ndarray, visibility: str) -> Lanes:
+    settings, count = mi.Properties(), len(corners)
+    settings["face_normals"], settings["visibility"] = True, visibility
+    mesh, faces, positions = mi.Mesh(settings), dr.arange(mi.UInt32, 3 * count), mi.Float(corners.ravel())
     mesh.from_fields(mi.TensorXu(faces, (count, 3)), mi.TensorXf(positions, (3 * count, 3)))
-    return mi.load_dict({"type": "scene", "mesh": mesh})
+    return mesh
 
 
 def _surface(material: Material) -> Surface:
@@ -92,16 +93,18 @@ def _triangles(meshes: list[Mesh], to_world: np.ndarray) -> tuple[np.ndarray, np
 
 
 class World:
-    """Glass is indexed apart from the rest, so that shadow rays pass through it and windows let light in."""
+    """Glass is a mesh of its own, so that shadow rays can pass through it and windows let light in."""
 
     def __init__(self, stage: Stage) -> None:
-        # One speck of glass far below, since an empty index is not allowed.
+        # One speck of glass far below, since an empty mesh is not allowed.
         speck = Mesh(np.eye(3, dtype=np.float32)[None] - 1e3), Material(Kind.THIN_GLASS), np.eye(4)
         meshes, materials, placements = zip(*stage.pieces, speck, strict=True)
         to_world = np.array(placements, np.float32)
         corners, normals, uv, piece = _triangles(list(meshes), to_world)
         clear = np.array([material.kind >= Kind.THIN_GLASS for material in materials])[piece]
-        self.solids, self.glass = _scene(corners[~clear]), _scene(corners[clear])
+        solids, glass = _mesh(corners[~clear], "all"), _mesh(corners[clear], "primary")
+        self._scene = mi.load_dict({"type": "scene", "solids": solids, "glass": glass}, optimize=False)
+        self._glass = dr.opaque(mi.ShapePtr, glass)
         self._faces = mi.UInt32(np.concatenate([np.flatnonzero(~clear), np.flatnonzero(clear)]).astype(np.uint32))
         self._solid_count = dr.opaque(mi.UInt32, int((~clear).sum()))
         self._corners, self._normals, self._uv = (mi.Float(array.ravel()) for array in (corners, normals, uv))
@@ -113,17 +116,18 @@ class World:
         heading = np.arctan2(to_world[:, 2, 0], to_world[:, 0, 0])
         self._table = mi.Float(np.column_stack([rows, heading]).astype(np.float32).ravel())
 
+    def blocks(self, ray: Lanes, active: Lanes, glass_too: bool = False) -> Lanes:
+        seen_by = mi.RayMask.Primary if glass_too else mi.RayMask.Secondary
+        return self._scene.ray_test(ray, False, ray_mask=int(seen_by), active=active)
+
     def intersect(self, origin: Lanes, direction: Lanes, pixel_angle: Lanes = 0.0) -> Hit:
         """Textures are blurred to what a pixel of `pixel_angle` radians would cover."""
-        ray = mi.Ray3f(origin, direction)
-        solid = self.solids.ray_intersect_preliminary(ray)
-        glass = self.glass.ray_intersect_preliminary(mi.Ray3f(ray, dr.minimum(solid.t, 1e4)))
-        on_glass = glass.is_valid()
-        found = on_glass | solid.is_valid()
-        distance = dr.select(found, dr.select(on_glass, glass.t, solid.t), 0)
-        slot = dr.select(on_glass, glass.prim_index + self._solid_count, dr.select(found, solid.prim_index, 0))
+        met = self._scene.ray_intersect_preliminary(mi.Ray3f(origin, direction), ray_mask=int(mi.RayMask.Primary))
+        found = met.is_valid()
+        distance = dr.select(found, met.t, 0)
+        slot = dr.select(found, met.prim_index + dr.select(met.shape == self._glass, self._solid_count, 0), 0)
         face = dr.gather(mi.UInt32, self._faces, slot)
-        u, v = dr.select(on_glass, glass.prim_uv, solid.prim_uv)
+        u, v = met.prim_uv
 
         def at_corners(kind: Lanes, values: Lanes) -> list[Lanes]:
             return [dr.gather(kind, values, 3 * face + corner) for corner in range(3)]

@@ -22,6 +22,7 @@ from transformers import AutoModelForDepthEstimation
 
 import glassdepth
 from glassdepth.network.preprocessing import Preprocessing
+from glassdepth.network.spec import Inputs
 from glassdepth.training import loop
 from glassdepth.training.recipe import load_recipe
 
@@ -59,10 +60,10 @@ def predicting(folder, rounds, batch):
     normalised = ((pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(STD)).to(precision)
     batches = 1 if batch == 1 else 20
 
-    def predict():
+    def predict(model):
         if batch == 1:
-            return ours.predict(photo)
-        return deque(ours.overlapped(ours.predict, [photo] * batch * batches), 1)[0][1].result()
+            return model.predict(photo)
+        return deque(model.overlapped(model.predict, [photo] * batch * batches), 1)[0][1].result()
 
     def race(title, work, repeats):
         def peer():
@@ -72,13 +73,17 @@ def predicting(folder, rounds, batch):
         pairs = [(seconds(peer), seconds(work)) for _ in range(WARM_UP + max(3, rounds // repeats))]
         report(f"batch {batch}, {title}", pairs, batch * repeats)
 
-    race("array to array", predict, batches)
     if DEVICE == "cuda":
-        print(f"compiling: {seconds(ours._engine._compile, pixels):.0f} s")
-        race("array to array, compiled", predict, batches)
-        race("network alone, compiled", lambda: ours._engine._graphs[pixels.shape]({"pixels": pixels}), 1)
+        compiled, start = glassdepth.load(folder), time.perf_counter()
+        compiled._engine._compile(Inputs(pixels))
+        print(f"compiling: {time.perf_counter() - start:.0f} s")
+    race("array to array", lambda: predict(ours), batches)
+    if DEVICE == "cuda":
+        ours = compiled
+        race("array to array, compiled", lambda: predict(ours), batches)
+        race("network alone, compiled", lambda: ours._engine._graphs(Inputs(pixels)), 1)
     expected = stock_model(folder)(normalised[:1].float()).predicted_depth.cpu()
-    print(f"correlation with float32: {np.corrcoef(expected.ravel(), predict().disparity.ravel())[0, 1]:.5f}")
+    print(f"correlation with float32: {np.corrcoef(expected.ravel(), predict(ours).disparity.ravel())[0, 1]:.5f}")
 
 
 def training(folder, size, rounds):

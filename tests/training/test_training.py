@@ -139,8 +139,7 @@ def test_a_new_head_learns_from_cached_features_and_predict_reads_it(frames, tin
         "warmup_steps=2",
         "head_rate=3e-3",
         "adapter_blocks=1",
-        "accumulation=1",
-        "whole_frames=false",
+        "batch_size=8",
         "scene_weight=0",
     ]
     losses = []
@@ -155,7 +154,7 @@ def test_a_new_head_learns_from_cached_features_and_predict_reads_it(frames, tin
 @pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
 def test_muon_keeps_a_gradients_directions_and_evens_their_sizes(shape):
     left, _, right = torch.linalg.svd(torch.rand(shape, generator=torch.Generator().manual_seed(0)), False)
-    sizes = left.T @ orthogonalised(left * torch.logspace(0, -1.5, 6) @ right) @ right.T
+    sizes = left.T @ orthogonalised((left * torch.logspace(0, -1.5, 6) @ right)[None])[0] @ right.T
     torch.testing.assert_close(sizes, sizes.diag().diag(), atol=1e-4, rtol=0)
     assert 0.6 < sizes.diag().min() < sizes.diag().max() < 1.3
 
@@ -170,7 +169,7 @@ SHIPPED = ["adapter_blocks=1", "head_width=16", "encoder_rate=0", "optimizer=muo
         ("tiny_model", ["optimizer=muon"]),
         ("tiny_encoder", SHIPPED),
         ("tiny_encoder", [*SHIPPED, "cache_features=true"]),
-        ("tiny_encoder", [*SHIPPED, "cache_features=true", "early_share=0.8", "early_size_px=28"]),
+        ("tiny_encoder", [*SHIPPED, "whole_frames=true", "hold_frames=true"]),
         ("tiny_encoder", ["head_width=16", "tuned_blocks=1"]),
         ("tiny_encoder", ["head_width=16", "lora_rank=2"]),
         ("tiny_dpt", ["size_px=64", "mask_weight=0", "feature_dropout=0", "optimizer=muon"]),

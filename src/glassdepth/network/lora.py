@@ -1,10 +1,20 @@
-"""peft's low-rank adapters in an encoder's last blocks."""
+"""Low-rank adapters (Hu et al., arXiv 2106.09685) in an encoder's last blocks."""
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
-from glassdepth.extras import needs_extra
+
+class _LowRankChange(nn.Module):
+    def __init__(self, layer: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.lora_down = nn.Linear(layer.in_features, rank, bias=False).weight
+        self.lora_up = nn.Parameter(torch.zeros(layer.out_features, rank))
+
+    def forward(self, weight: Tensor) -> Tensor:
+        return weight.addmm(self.lora_up, self.lora_down)
 
 
 def last_blocks(encoder: Any, count: int) -> list[nn.Module]:
@@ -13,12 +23,9 @@ def last_blocks(encoder: Any, count: int) -> list[nn.Module]:
 
 
 def add_lora(encoder: Any, rank: int, blocks: int) -> None:
-    with needs_extra("train"):
-        import peft
-
-    chosen = {layer for block in last_blocks(encoder, blocks) for layer in block.modules()}
-    names = [name for name, layer in encoder.named_modules() if layer in chosen and isinstance(layer, nn.Linear)]
-    peft.inject_adapter_in_model(peft.LoraConfig(r=rank, lora_alpha=rank, target_modules=names), encoder)
+    for layer in [layer for block in last_blocks(encoder, blocks) for layer in block.modules()]:
+        if isinstance(layer, nn.Linear):
+            parametrize.register_parametrization(layer, "weight", _LowRankChange(layer, rank), unsafe=True)
 
 
 def lora_weights(encoder: nn.Module) -> dict[str, Tensor]:
@@ -29,13 +36,11 @@ def lora_weights(encoder: nn.Module) -> dict[str, Tensor]:
 
 def without_lora(state: dict[str, Tensor]) -> dict[str, Tensor]:
     """A state as it was before the adapters were added."""
-    return {key.replace(".base_layer.", "."): value for key, value in state.items() if ".lora_" not in key}
+    kept = {key: value for key, value in state.items() if ".lora_" not in key}
+    return {key.replace("parametrizations.weight.original", "weight"): value for key, value in kept.items()}
 
 
 def merge_lora(encoder: nn.Module) -> None:
     """Fold the adapters into their layers, after which they cost nothing."""
-    layer: Any
-    for name, layer in list(encoder.named_modules()):
-        if hasattr(layer, "base_layer"):
-            layer.merge()
-            encoder.set_submodule(name, layer.base_layer)
+    for layer in list(filter(parametrize.is_parametrized, encoder.modules())):
+        parametrize.remove_parametrizations(layer, "weight")

@@ -10,7 +10,6 @@ from torch import Tensor
 from glassdepth.engines.openvino_encoder import int8_encoder
 from glassdepth.files.cache import file_identity
 from glassdepth.network.depth_anything import StagedNetwork
-from glassdepth.network.heads.common import Merged
 from glassdepth.network.spec import Inputs, Outputs
 from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch, Examples, Key, truth_at
@@ -37,7 +36,7 @@ class CachedExamples(StoredExamples):
         recipe = examples.recipe
         self._random_tone_mapping = examples.augment and recipe.random_tone_mapping
         augmentation = examples.augment and (recipe.seed, recipe.random_tone_mapping, recipe.camera_effects)
-        shape = recipe.size_px, recipe.whole_frames, recipe.feature_bits, network.spec.output_stride
+        shape = recipe.size_px, recipe.whole_frames, recipe.high_detail, recipe.feature_bits, network.spec.output_stride
         settings = (
             _encoder_key(network),
             shape,
@@ -50,6 +49,10 @@ class CachedExamples(StoredExamples):
         super().__init__(
             "features", [(settings, entry.name, [*map(file_identity, entry.files)]) for entry in examples.entries]
         )
+
+    def __getstate__(self) -> dict[str, object]:
+        """A loader's workers only read the files, and must not each be sent the network."""
+        return {"examples": self.examples, "paths": self.paths}
 
     @cached_property
     def _encode(self) -> Callable[[Tensor], Tensor]:
@@ -70,17 +73,14 @@ class CachedExamples(StoredExamples):
         # Edges are learnt at the input's size.
         return stored | {"disparity": example["disparity"].half(), "pixels": (pixels[0] * 255).round().byte()}
 
-    def filled(self, index: int) -> Batch:
-        self.fill(index)
-        return self[index, 0]
-
     @torch.no_grad()
-    def answered(self, index: int) -> tuple[Batch, Merged, Outputs[Tensor]]:
+    def answered(self, index: int) -> tuple[Batch, Outputs[Tensor]]:
         """An example, and what the rest of the network makes of it."""
-        frame, network = self.filled(index), self._network
+        self.fill(index)
+        frame, network = self[index, 0], self._network
         inputs = Inputs(frame["pixels"][None].to(network.device) / 255)
         merged = network.merge(frame["features"].float().to(network.device).split(1), inputs)
-        return frame, merged, network.read_out(merged)
+        return frame, network.read_out(merged)
 
     def __getitem__(self, key: Key) -> Batch:
         stored = restored(self.read(key[0]))

@@ -73,7 +73,7 @@ def test_a_held_frame_is_flipped_as_a_streamed_one_is_and_lit_anew_at_each_visit
     sample = Sample(colour, depth_m, tom_mask, normals=normals_of(depth_m, Camera(90, 90, 34.5, 27.5)))
     recipe = load_recipe("bundled-base", ["size_px=56", "batch_size=1"])
     entries, device = [Entry("a", "a", lambda: sample, ())], torch.device("cpu")
-    held = [batch for (batch,) in HeldExamples(Examples(entries, recipe, False), device).batches(range(8), 0, 1)]
+    held = [batch for (batch,) in HeldExamples(Examples(entries, recipe, False), 1, device).batches(range(8), 0, 1)]
     streamed = [Examples(entries, recipe, True)[0, epoch] for epoch in range(8)]
     assert len({batch["draws"][0, 0].item() for batch in held}) == 8
     for leans in (torch.lt, torch.gt):

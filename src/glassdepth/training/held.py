@@ -9,18 +9,21 @@ from torch.utils.data import Dataset, default_collate
 
 from glassdepth.notices import track
 from glassdepth.training.batches import in_order, read_batches
-from glassdepth.training.examples import DRAWS, Batch, Examples, Key
+from glassdepth.training.examples import DRAWS, Batch, Examples, Key, truth_at
 
 _HALVED = ("colour", "disparity")
 
 
 class _Compact(Dataset[Batch]):
-    def __init__(self, examples: Examples) -> None:
-        self._examples = examples
+    """Edges are learnt at the input's size, and all else at the outputs'."""
+
+    def __init__(self, examples: Examples, stride: int) -> None:
+        self._examples, self._stride = examples, stride
 
     def __getitem__(self, key: Key) -> Batch:
         example = self._examples[key]
-        return example | {name: example[name].half() for name in _HALVED}
+        thinned = truth_at(example, example["disparity"].shape[1] // self._stride)
+        return example | thinned | {name: example[name].half() for name in _HALVED}
 
 
 def _mirrored(batch: Batch, chosen: torch.Tensor) -> Batch:
@@ -35,18 +38,16 @@ def _mirrored(batch: Batch, chosen: torch.Tensor) -> Batch:
 class HeldExamples:
     """Whole frames, in steps of one shape each. Every visit has its own flip, exposure and camera effects."""
 
-    def __init__(self, plain: Examples, device: torch.device) -> None:
-        self._plain, self._recipe, self._device = plain, plain.recipe, device
+    def __init__(self, plain: Examples, output_stride: int, device: torch.device) -> None:
+        self._frames, self._count = _Compact(plain, output_stride), len(plain)
+        self._recipe, self._device = plain.recipe, device
         self._steps_of = lru_cache(maxsize=1)(self._planned)
-
-    def __len__(self) -> int:
-        return len(self._plain)
 
     @cached_property
     def _by_shape(self) -> dict[torch.Size, list[Batch]]:
-        keys = in_order(len(self))
+        keys = in_order(self._count)
         groups: dict[torch.Size, list[Batch]] = {}
-        for batches in track(read_batches(_Compact(self._plain), keys, self._device), "Loading frames", len(keys)):
+        for batches in track(read_batches(self._frames, keys, self._device), "Loading frames", len(keys)):
             for batch in batches:
                 rows = (dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True))
                 groups.setdefault(batch["disparity"].shape[1:], []).extend(rows)

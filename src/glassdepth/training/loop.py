@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
@@ -17,6 +18,7 @@ from glassdepth.engines.choice import choose_device
 from glassdepth.engines.hardware import has_native_bf16, naming_out_of_memory
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.units import Unit
+from glassdepth.network.base import Network
 from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
 from glassdepth.training.batches import in_order, read_batches
@@ -92,7 +94,8 @@ class Trainer:
         recipe, accelerator = self.recipe, self.accelerator
         share = steps, accelerator.process_index, accelerator.num_processes
         if recipe.hold_frames:
-            return HeldExamples(Examples(self.entries, recipe, False), accelerator.device).batches(*share)
+            stride = cast(Network, self.network).spec.output_stride
+            return HeldExamples(Examples(self.entries, recipe, False), stride, accelerator.device).batches(*share)
         return read_batches(self.training, micro_batches(recipe, len(self.training), *share), accelerator.device)
 
     def fit(self) -> None:

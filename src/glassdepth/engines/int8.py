@@ -6,8 +6,11 @@ from torch.nn import functional
 
 from glassdepth.network.depth_anything import StagedNetwork
 
-# Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights could overflow.
-_WEIGHT_LEVELS = 63
+
+def _step(weight: Tensor) -> Tensor:
+    """Of each row. Without VNNI, x86 adds neighbouring products in 16 bits, so a pair's sum must fit in 8 bits too."""
+    pairs = weight[:, 0::2] + weight[:, 1::2]
+    return torch.cat([weight, pairs], 1).abs().amax(1, keepdim=True).clamp(min=1e-8) / 127
 
 
 class _Int8Linear(nn.Module):
@@ -28,7 +31,7 @@ class _Int8Linear(nn.Module):
             spread, centre = torch.std_mean(example[0], 0)
             divisor = spread.clamp(min=spread.median() / 4 + 1e-6).sqrt()
         weight = (linear.weight * divisor)[..., None, None]
-        step = weight.abs().amax(1, keepdim=True).clamp(min=1e-8) / _WEIGHT_LEVELS
+        step = _step(weight)
         self.register_buffer("weight", (weight / step).round().to(torch.int8))
         self.register_buffer("step", step)
         self.register_buffer("bias", functional.linear(centre, linear.weight, linear.bias))

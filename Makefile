@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 # The release that the tests run on. The package itself accepts a range.
 TORCH ?= torch==2.13.0

@@ -3,9 +3,6 @@
 import logging
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def announce(message: str) -> None:
@@ -13,7 +10,7 @@ def announce(message: str) -> None:
     logging.getLogger("glassdepth").warning(message)
 
 
-def track(items: Iterable[T], description: str, total: int | None, shown: bool = True) -> Iterable[T]:
+def track[T](items: Iterable[T], description: str, total: int | None, shown: bool = True) -> Iterable[T]:
     """Draw a progress bar, if standard error is a terminal."""
     if not (shown and sys.stderr.isatty()):
         return items

@@ -57,7 +57,8 @@ def hypersim(
         return
     scene_count = len({frame.scene for frame in frames})
     outcomes = sum(
-        track(preparation.run(frames, workers or os.cpu_count() or 1), "Preparing scenes", scene_count), Counter[str]()
+        track(preparation.run(frames, workers or os.process_cpu_count() or 1), "Preparing scenes", scene_count),
+        Counter[str](),
     )
     prepared = outcomes.pop(PREPARED, 0)
     for reason, count in outcomes.most_common():

@@ -67,7 +67,7 @@ def parse_size(text: str) -> tuple[int, int]:
 
 def destination(
     out: Path, formats: list[str] | None, camera: Path | None, field_of_view: float | None, overwrite: bool
-) -> "Destination":
+) -> Destination:
     from glassdepth.inference.jobs import Destination
     from glassdepth.inference.outputs import CameraChoice, parse_formats
 
@@ -78,7 +78,7 @@ def print_error(message: str) -> None:
     typer.echo("error: " + " ".join(message.splitlines()), err=True)
 
 
-def report_outcomes(outcomes: Iterable["Outcome"], out: Path) -> None:
+def report_outcomes(outcomes: Iterable[Outcome], out: Path) -> None:
     """Name each job that could not be done, and exit with 1 if there was one."""
     total = failed = skipped = 0
     for outcome in outcomes:

@@ -39,7 +39,11 @@ def render(
 
     seeds, paths = range(first_seed, first_seed + frames), [*(assets or []), *(more_assets or [])]
     rendered = render_frames(
-        out, seeds, paths, options.parse_size(size) if size is not None else None, workers or os.cpu_count() or 1
+        out,
+        seeds,
+        paths,
+        options.parse_size(size) if size is not None else None,
+        workers or os.process_cpu_count() or 1,
     )
     for _ in track(rendered, "Rendering", frames):
         pass

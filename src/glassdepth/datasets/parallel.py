@@ -5,10 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def _end_with_parent() -> None:
@@ -21,7 +17,7 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def map_in_processes(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[R]:
+def map_in_processes[T, R](work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[R]:
     if min(workers, len(items)) <= 1:
         yield from map(work, items)
         return

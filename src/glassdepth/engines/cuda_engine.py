@@ -80,7 +80,7 @@ class CudaEngine(Engine):
         memory = torch.cuda.get_device_properties(self._device).total_memory
         self._batcher = Batcher(self._run, largest := int(np.clip(memory // _BYTES_A_PHOTO, 1, _MAX_BATCH)))
         # One batch is read or written while another is in the network.
-        self._threads = max(3, 2 * min(largest, os.cpu_count() or 1))
+        self._threads = max(3, 2 * min(largest, os.process_cpu_count() or 1))
         self.device = f"{device} (PyTorch, float16)"
 
     @contextmanager

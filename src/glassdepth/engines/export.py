@@ -138,7 +138,7 @@ def _write(
         torch.onnx.export(model, tuple(traced.values()), partial, **names, dynamo=False)
         onnxruntime.disable_telemetry_events()
         found = onnxruntime.InferenceSession(partial, providers=["CPUExecutionProvider"]).run(None, given)
-        difference = max(map(_difference, expected, found, expected.values()))
+        difference = max(map(_difference, expected, found, expected.values(), strict=True))
         if not difference < _TOLERANCE:
             raise GlassdepthError(
                 f"ONNX Runtime differs from PyTorch by {difference:.1%} of the range; nothing was written"

@@ -88,7 +88,7 @@ def to_markdown(table: Table) -> str:
     cells = [[re.sub(r"([\\|`*<>\[\]])", r"\\\1", " ".join(cell.split())) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    return "".join("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in cells)
+    return "".join("| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |\n" for row in cells)
 
 
 def to_csv(table: Table) -> str:

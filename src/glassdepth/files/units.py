@@ -19,7 +19,7 @@ _LARGEST_HALF, _FARTHEST_M = 65504, 1e5
 def metres_per_count(unit: Unit) -> float:
     try:
         number = _NAMED.get(unit) or float(unit)  # type: ignore[arg-type]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         number = math.nan
     if not 0 < number < math.inf:
         raise GlassdepthError(f"a unit is m, cm, mm or the counts in a metre, such as 5000; not {unit!r}")

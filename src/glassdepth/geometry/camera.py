@@ -19,7 +19,7 @@ class Camera:
     cy: float
 
     @classmethod
-    def from_field_of_view(cls, horizontal_deg: float, width: int, height: int, pixel_aspect: float = 1) -> "Camera":
+    def from_field_of_view(cls, horizontal_deg: float, width: int, height: int, pixel_aspect: float = 1) -> Camera:
         focal_px = float(width / 2 / np.tan(np.radians(horizontal_deg) / 2))
         return cls(focal_px, focal_px * pixel_aspect, (width - 1) / 2, (height - 1) / 2)
 
@@ -35,7 +35,7 @@ class Camera:
         return rays
 
     @classmethod
-    def assumed(cls, width: int, height: int, focal_35mm: float | None = None, pixel_aspect: float = 1) -> "Camera":
+    def assumed(cls, width: int, height: int, focal_35mm: float | None = None, pixel_aspect: float = 1) -> Camera:
         """From a 35 mm equivalent focal length, which is defined by the diagonal, or as a typical one."""
         focal_px = (focal_35mm or TYPICAL_FOCAL_35MM) * float(np.hypot(width * pixel_aspect, height) / np.hypot(36, 24))
         return cls(focal_px / pixel_aspect, focal_px, (width - 1) / 2, (height - 1) / 2)

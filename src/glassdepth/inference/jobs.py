@@ -44,7 +44,7 @@ class Anchors:
     unit: Unit | None = None
 
     @classmethod
-    def read(cls, distances: Path | None, near: float | None, far: float | None, unit: Unit | None) -> "Anchors | None":
+    def read(cls, distances: Path | None, near: float | None, far: float | None, unit: Unit | None) -> Anchors | None:
         if (near is None) != (far is None) or (distances and near is not None):
             raise GlassdepthError("give either --distances, or both --near and --far")
         return (

@@ -39,7 +39,7 @@ class CameraChoice:
     field_of_view: float | None = None
 
     @classmethod
-    def read(cls, path: Path | None, field_of_view: float | None) -> "CameraChoice":
+    def read(cls, path: Path | None, field_of_view: float | None) -> CameraChoice:
         if path and field_of_view:
             raise GlassdepthError("give --camera or --fov, not both")
         return cls(read_camera(path) if path else None, field_of_view)

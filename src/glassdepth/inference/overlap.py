@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def _done_here(work: Callable[[T], R], item: T) -> Future[R]:
+def _done_here[T, R](work: Callable[[T], R], item: T) -> Future[R]:
     future: Future[R] = Future()
     try:
         future.set_result(work(item))
@@ -18,7 +14,7 @@ def _done_here(work: Callable[[T], R], item: T) -> Future[R]:
     return future
 
 
-def overlapped(work: Callable[[T], R], items: Iterable[T], at_once: int = 3) -> Iterator[tuple[T, Future[R]]]:
+def overlapped[T, R](work: Callable[[T], R], items: Iterable[T], at_once: int = 3) -> Iterator[tuple[T, Future[R]]]:
     """Each item with the future of its work, in order. Memory stays at `at_once` items however many there are.
 
     Three is one reading, one in the network and one writing. One runs in the caller's thread, where Ctrl+C stops it.

@@ -152,7 +152,7 @@ class Prediction:
     def display_range(self) -> tuple[float, float]:
         return display_range(self.coarse_disparity, self.solid(self.coarse_disparity.shape[::-1]))
 
-    def with_camera(self, camera: CameraSource, source: FocalSource = "given") -> "Prediction":
+    def with_camera(self, camera: CameraSource, source: FocalSource = "given") -> Prediction:
         """A copy for this camera. Estimated metres change with its focal length."""
         pinhole = read_camera(camera).for_photo(self.photo.size)
         shrink = (self.camera.fx * self.camera.fy / pinhole.fx / pinhole.fy) ** 0.5 if self.scales_with_focal else 1
@@ -160,7 +160,7 @@ class Prediction:
 
     def anchored(
         self, distances: Any = (), *, near_m: float | None = None, far_m: float | None = None, unit: Unit | None = None
-    ) -> "Prediction":
+    ) -> Prediction:
         """A metric copy, from (x, y, metres) points or the distances of the nearest and farthest 1% of the view.
 
         One point, or a few at one depth, will do if this is metric already. Distances that look like another unit's are

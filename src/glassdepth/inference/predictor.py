@@ -32,7 +32,7 @@ from glassdepth.inference.bars import with_bars
 from glassdepth.inference.detail import with_details, zoom_of
 from glassdepth.inference.fusion import Report, fuse
 from glassdepth.inference.mending import mend_prediction
-from glassdepth.inference.overlap import R, T, overlapped
+from glassdepth.inference.overlap import overlapped
 from glassdepth.inference.prediction import Prediction, probability
 from glassdepth.inference.repairing import Policy, Repair, repair_depth
 from glassdepth.network.spec import Outputs
@@ -46,7 +46,7 @@ class Predictor:
         self,
         source: ModelSource,
         device: str = "auto",
-        base: "Predictor | None" = None,
+        base: Predictor | None = None,
         precision: Precision = "auto",
         detail: Detail = "normal",
         repairer: str | Path | None = None,
@@ -151,7 +151,7 @@ class Predictor:
         for model in filter(None, (self, self.base)):
             model._engine.warm_up((width, height))
 
-    def overlapped(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
+    def overlapped[T, R](self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
         """Each item with the future of some work that calls this model, with enough under way to keep it busy."""
         with self._engine.many_calls() if length_hint(items, 2) > 1 else nullcontext(1) as at_once:
             yield from overlapped(work, items, at_once)

@@ -32,7 +32,7 @@ class Handling:
     fill_all: bool = False
     steady: bool = False
 
-    def settled(self, camera: CameraChoice) -> "Handling":
+    def settled(self, camera: CameraChoice) -> Handling:
         """With the unit from the camera's file if there is no other, as metres a count."""
         unit = depth_unit(camera.stated, self.unit)
         return replace(self, unit=unit and metres_per_count(unit))

@@ -28,7 +28,7 @@ class Preprocessing:
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
 
     @classmethod
-    def from_transformers(cls, settings: dict[str, Any]) -> "Preprocessing":
+    def from_transformers(cls, settings: dict[str, Any]) -> Preprocessing:
         size = settings.get("size") or 518
         size = size if isinstance(size, dict) else {"shortest_edge": size}
         normalises, levels = settings.get("do_normalize", True), 1 if settings.get("do_rescale", True) else 255
@@ -58,7 +58,7 @@ class Preprocessing:
             "do_pad": False,
         }
 
-    def zoomed(self, zoom: int) -> "Preprocessing":
+    def zoomed(self, zoom: int) -> Preprocessing:
         return replace(self, width=zoom * self.width, height=zoom * self.height)
 
     @property

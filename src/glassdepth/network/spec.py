@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from glassdepth.choices import Quantity
 from glassdepth.network.preprocessing import Preprocessing
 
-Array = TypeVar("Array")
 
-
-class Record(Generic[Array]):
+class Record[Array]:
     """Named tensors or arrays. Engines pass on whatever a record holds, so they need not know its fields."""
 
     def named(self) -> dict[str, Array]:
@@ -21,13 +19,13 @@ class Record(Generic[Array]):
 
 
 @dataclass(frozen=True)
-class Inputs(Record[Array]):
+class Inputs[Array](Record[Array]):
     pixels: Array
     """B×3×H×W RGB in [0, 1]."""
 
 
 @dataclass(frozen=True)
-class Outputs(Record[Array]):
+class Outputs[Array](Record[Array]):
     """B×h×w maps from a network, h×w from an engine. One of the first two is set; the rest come from `heads/`."""
 
     disparity: Array | None = None
@@ -107,5 +105,5 @@ class Spec:
     def loads_in_transformers(self) -> bool:
         return not (self.encoder.origin or self.encoder.lora_rank or self.adapter)
 
-    def main_output(self, values: Array) -> dict[str, Array]:
+    def main_output[Array](self, values: Array) -> dict[str, Array]:
         return {"depth_m" if self.quantity == "depth" else "disparity": values}

@@ -204,7 +204,7 @@ def _read_meshes(source: Source) -> list[Any]:
 def _convert(listing: Listing) -> dict[str, Any]:
     try:
         meshes = [mesh for mesh in _read_meshes(listing.source) if len(getattr(mesh, "faces", ()))]
-    except (ValueError, IndexError, KeyError, TypeError, OSError):
+    except ValueError, IndexError, KeyError, TypeError, OSError:
         return {}
     if not 0 < sum(len(mesh.faces) for mesh in meshes) <= MAX_FACES:
         return {}

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -43,10 +41,10 @@ class Dice:
     def count(self, fewest: int, most: int) -> int:
         return int(self.rng.integers(fewest, most + 1))
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self.rng.integers(len(options)))]
 
-    def weighted(self, weights: Mapping[T, float]) -> T:
+    def weighted[T](self, weights: Mapping[T, float]) -> T:
         shares = np.array(list(weights.values()))
         return list(weights)[self.rng.choice(len(shares), p=shares / shares.sum())]
 

@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from glassdepth.scenes.assets import Prop, load_prop
 from glassdepth.scenes.materials import Palette
 from glassdepth.scenes.stage import Kind, Material, Spot
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 @dataclass
@@ -53,7 +50,7 @@ class Kit(Palette):
             spot.put(mesh, material)
 
 
-def own_stream(build: Callable[Concatenate[Kit, P], R]) -> Callable[Concatenate[Kit, P], R]:
+def own_stream[**P, R](build: Callable[Concatenate[Kit, P], R]) -> Callable[Concatenate[Kit, P], R]:
     """Give each thing that `build` makes its own random stream, named by the function and the thing's turn."""
 
     @wraps(build)

@@ -102,7 +102,7 @@ class Spot:
     stage: Stage
     to_world: np.ndarray = field(default_factory=lambda: np.eye(4))
 
-    def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0, lean: float = 0, roll: float = 0) -> "Spot":
+    def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0, lean: float = 0, roll: float = 0) -> Spot:
         """Move, then turn about y, x and z, in radians. A negative `lean` tips the top away from the viewer."""
         step = np.eye(4)
         step[:3, 3] = x, y, z

@@ -32,7 +32,7 @@ def in_order(count: int, together: int = 8) -> list[list[Key]]:
 
 def worker_count(device: torch.device) -> int:
     """On a CPU, loader processes would only take cores from the network."""
-    return min(16, os.cpu_count() or 1) if device.type == "cuda" else 0
+    return min(16, os.process_cpu_count() or 1) if device.type == "cuda" else 0
 
 
 def read_batches(examples: Dataset[Batch], keys: Iterable[list[Key]], device: torch.device) -> Iterator[list[Batch]]:

@@ -3,6 +3,8 @@
 PyTorch's own Muon takes no convolutions and works in bf16, which most CPUs only emulate.
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor
 
@@ -33,7 +35,8 @@ class Muon(torch.optim.AdamW):
         for weight in weights:
             # AdamW looks for a step count in every state that it loads.
             self.state[weight] = self.state[weight] or {"step": torch.zeros(()), "exp_avg": torch.zeros_like(weight)}
-        means, gradients = [self.state[weight]["exp_avg"] for weight in weights], [weight.grad for weight in weights]
+        means = [self.state[weight]["exp_avg"] for weight in weights]
+        gradients = [cast(Tensor, weight.grad) for weight in weights]
         torch._foreach_lerp_(means, gradients, 1 - _MOMENTUM)
         updates = orthogonalised(torch.stack(gradients).lerp(torch.stack(means), _MOMENTUM).flatten(2))
         size = 0.2 * max(updates.shape[1:]) ** 0.5 * rate

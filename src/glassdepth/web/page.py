@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import TypeVar
 
 from nicegui import events, ui
 
@@ -17,8 +16,6 @@ from glassdepth.web.controls import drop_zone, examples, settings_form
 from glassdepth.web.dropped import Dropped, sort_dropped
 from glassdepth.web.result import Settings, Subject, assumptions, compute, in_the_pages_words
 from glassdepth.web.result_view import Served, show_downloads, show_views
-
-T = TypeVar("T")
 
 
 class _AbandonedError(Exception):
@@ -86,7 +83,7 @@ class Page:
         for part in (self._views, self._form, self._downloads):
             part.clear()
 
-    async def _attempt(self, doing: str, job: Callable[[_Work], T]) -> T | None:
+    async def _attempt[T](self, doing: str, job: Callable[[_Work], T]) -> T | None:
         """In place of any work under way. What abandoned work gives, even a fault, is never shown."""
         self._abandon()
         self._work = work = _Work()

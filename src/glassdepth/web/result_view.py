@@ -13,7 +13,7 @@ from glassdepth.web.mesh_view import MeshView
 from glassdepth.web.picture_view import PictureView
 from glassdepth.web.result import Result
 
-SERVED: WeakValueDictionary[str, "Served"] = WeakValueDictionary()
+SERVED: WeakValueDictionary[str, Served] = WeakValueDictionary()
 """By secret. A result is served for as long as a page shows it, whatever happens in other windows."""
 
 

@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import remotezip
 import requests
@@ -13,8 +12,6 @@ import urllib3
 from glassdepth.errors import GlassdepthError, first_line
 from glassdepth.files.atomic import atomic_path
 from glassdepth.notices import announce
-
-T = TypeVar("T")
 
 SCENES_URL = "https://docs-assets.developer.apple.com/ml-research/datasets/hypersim/v1/scenes"
 _TIMEOUT_S = 60
@@ -29,7 +26,7 @@ _TRANSIENT = (
 )
 
 
-def _retrying(action: Callable[[], T], url: str, instead: str) -> T:
+def _retrying[T](action: Callable[[], T], url: str, instead: str) -> T:
     again = tenacity.retry_if_exception_type(_TRANSIENT) & tenacity.retry_if_not_exception_type(
         remotezip.RangeNotSupported
     )
@@ -61,7 +58,7 @@ class RemoteScene:
         self._url, self._session = url, requests.Session()
         self._archive: zipfile.ZipFile | None = None
 
-    def _attempt(self, action: Callable[[zipfile.ZipFile], T]) -> T:
+    def _attempt[T](self, action: Callable[[zipfile.ZipFile], T]) -> T:
         def once() -> T:
             archive, self._archive = self._archive, None
             archive = archive or remotezip.RemoteZip(

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from glassdepth.network.spec import Array, Record
+from glassdepth.network.spec import Record
 
 REPAIR_SIZE = (192, 144)
 """The width and height at which the network thinks. Every view is stretched to it."""
 
 
 @dataclass(frozen=True)
-class Sensed(Record[Array]):
+class Sensed[Array](Record[Array]):
     """One view, of which each map may have its own size."""
 
     sensor_m: Array
@@ -22,7 +22,7 @@ class Sensed(Record[Array]):
 
 
 @dataclass(frozen=True)
-class Mended(Record[Array]):
+class Mended[Array](Record[Array]):
     depth_m: Array
     """B×H×W with every hole filled. Readings that are kept are copied exactly."""
     confidence: Array

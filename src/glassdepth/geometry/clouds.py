@@ -49,5 +49,6 @@ def point_cloud(
     def kept(values: np.ndarray) -> np.ndarray:
         return values.reshape(keep.size, -1).compress(keep.ravel(), 0)
 
-    points_m = kept(camera.rays(depth_m.shape[1], depth_m.shape[0])) * kept(depth_m)
+    points_m = kept(camera.rays(depth_m.shape[1], depth_m.shape[0]))
+    points_m *= kept(depth_m)
     return PointCloud(points_m, kept(pixels), None if normals is None else unit_vectors(kept(normals)))

@@ -25,7 +25,6 @@ from glassdepth.training.start import first_network
 
 CAMERA = Camera(90, 90, 39.5, 29.5)
 QUICK = ["size_px=56", "batch_size=2", "accumulation=2", "camera_effects=false", "warmup_steps=0", "precision=no"]
-FROZEN = ["frozen_trunk=true", "encoder_rate=0", "lora_rank=0", "hold_frames=false", "cache_features=true"]
 
 
 def labelled(seed):
@@ -42,7 +41,7 @@ def test_the_heads_learn_on_a_frozen_trunk_that_stays_as_it_was(tiny_model, tmp_
     for steps in (1, 25):
         recipe = load_recipe(
             "bundled-base",
-            [f"start={tiny_model}", *QUICK, f"steps={steps}", "head_rate=5e-3", *FROZEN],
+            [f"start={tiny_model}", *QUICK, f"steps={steps}", "head_rate=5e-3", "frozen_trunk=true", "feature_bits=16"],
         )
         checkpoint = train(recipe, [tmp_path / "frames"], tmp_path / str(steps))
         losses.append(json.loads((checkpoint / "progress.json").read_text())["validation"])

@@ -1,4 +1,4 @@
-"""Frames of unlike shapes in one step, frames held in memory, and an encoder cut short."""
+"""Frames of unlike shapes in one step, early steps at a smaller size, and an encoder cut short."""
 
 from dataclasses import replace
 
@@ -12,11 +12,6 @@ import glassdepth
 from glassdepth.checkpoints.loading import load_network
 from glassdepth.checkpoints.source import resolve
 from glassdepth.datasets.frames import frame_path, write_frame
-from glassdepth.datasets.sample import Entry, Sample
-from glassdepth.evaluation.geometry_metrics import normals_of
-from glassdepth.geometry.camera import Camera
-from glassdepth.training.examples import Examples
-from glassdepth.training.held import HeldExamples
 from glassdepth.training.loop import train
 from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import load_recipe
@@ -58,30 +53,14 @@ def test_frames_of_unlike_shapes_teach_together_what_they_do_one_by_one(tiny_mod
     torch.testing.assert_close(*(load_file(run / "optimizer.safetensors") for run in runs), rtol=1e-3, atol=1e-5)
 
 
-def test_held_frames_come_a_shape_at_a_time_and_large_ones_in_smaller_batches(
-    tiny_model, frames, upright, seen, tmp_path
-):
-    large = {name: getattr(toy_sample(0), name).repeat(2, 0).repeat(2, 1) for name in ("colour", "depth_m")}
-    write_frame(frame_path(tmp_path / "large", "large", "0"), Sample(**large))
-    settings = [f"start={tiny_model}", *QUICK, "steps=6", "validation_share=0", "hold_frames=true", "high_detail=true"]
-    train(load_recipe("paper", settings), [frames, upright, tmp_path / "large"], tmp_path / "run")
-    assert sorted(seen) == [(1, 112, 154)] + [(4, 56, 70)] * 3 + [(4, 70, 56)] * 2
-
-
-def test_a_held_frame_is_flipped_as_a_streamed_one_is_and_lit_anew_at_each_visit():
-    colour, depth_m, tom_mask = (getattr(toy_sample(0), name)[:56, :70] for name in ("colour", "depth_m", "tom_mask"))
-    sample = Sample(colour, depth_m, tom_mask, normals=normals_of(depth_m, Camera(90, 90, 34.5, 27.5)))
-    recipe = load_recipe("bundled-base", ["size_px=56", "batch_size=1"])
-    entries, device = [Entry("a", "a", lambda: sample, ())], torch.device("cpu")
-    held = [batch for (batch,) in HeldExamples(Examples(entries, recipe, False), 1, device).batches(range(8), 0, 1)]
-    streamed = [Examples(entries, recipe, True)[0, epoch] for epoch in range(8)]
-    assert len({batch["draws"][0, 0].item() for batch in held}) == 8
-    for leans in (torch.lt, torch.gt):
-        ours = next(batch for batch in held if leans(batch["normals"][0, 0].float().median(), 0))
-        theirs = next(example for example in streamed if leans(example["normals"][0].float().median(), 0))
-        assert ours.keys() == theirs.keys()
-        for name in ("colour", "disparity", "tom_mask", "normals"):
-            assert (ours[name][0].float() - theirs[name].float()).abs().mean() < 1e-3, name
+def test_early_steps_are_smaller_and_alone_see_the_early_data(tiny_model, frames, upright, seen, tmp_path):
+    settings = [f"start={tiny_model}", *QUICK, "batch_size=1", "epochs=2", "validation_share=0"]
+    recipe = load_recipe("paper", [*settings, "early_share=0.5", "early_size_px=42"])
+    checkpoint = train(recipe, [frames], tmp_path / "run", early_data=[upright])
+    assert sorted(seen[:17]) == [(1, 42, 56)] * 12 + [(1, 56, 42)] * 5 and seen[17:] == [(1, 56, 70)] * 17
+    assert resolve(checkpoint).spec.preprocessing.height == 56
+    with pytest.raises(glassdepth.GlassdepthError, match="would go unused"):
+        train(load_recipe("paper", settings), [frames], tmp_path / "other", early_data=[upright])
 
 
 def test_blocks_after_the_last_tap_are_left_out(frames, tmp_path):

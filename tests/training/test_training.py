@@ -139,7 +139,8 @@ def test_a_new_head_learns_from_cached_features_and_predict_reads_it(frames, tin
         "warmup_steps=2",
         "head_rate=3e-3",
         "adapter_blocks=1",
-        "batch_size=8",
+        "accumulation=1",
+        "whole_frames=false",
         "scene_weight=0",
     ]
     losses = []
@@ -154,7 +155,7 @@ def test_a_new_head_learns_from_cached_features_and_predict_reads_it(frames, tin
 @pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
 def test_muon_keeps_a_gradients_directions_and_evens_their_sizes(shape):
     left, _, right = torch.linalg.svd(torch.rand(shape, generator=torch.Generator().manual_seed(0)), False)
-    sizes = left.T @ orthogonalised((left * torch.logspace(0, -1.5, 6) @ right)[None])[0] @ right.T
+    sizes = left.T @ orthogonalised(left * torch.logspace(0, -1.5, 6) @ right) @ right.T
     torch.testing.assert_close(sizes, sizes.diag().diag(), atol=1e-4, rtol=0)
     assert 0.6 < sizes.diag().min() < sizes.diag().max() < 1.3
 
@@ -169,7 +170,7 @@ SHIPPED = ["adapter_blocks=1", "head_width=16", "encoder_rate=0", "optimizer=muo
         ("tiny_model", ["optimizer=muon"]),
         ("tiny_encoder", SHIPPED),
         ("tiny_encoder", [*SHIPPED, "cache_features=true"]),
-        ("tiny_encoder", [*SHIPPED, "whole_frames=true", "hold_frames=true"]),
+        ("tiny_encoder", [*SHIPPED, "cache_features=true", "early_share=0.8", "early_size_px=28"]),
         ("tiny_encoder", ["head_width=16", "tuned_blocks=1"]),
         ("tiny_encoder", ["head_width=16", "lora_rank=2"]),
         ("tiny_dpt", ["size_px=64", "mask_weight=0", "feature_dropout=0", "optimizer=muon"]),
@@ -254,6 +255,15 @@ def test_an_encoder_is_tuned_in_part_and_only_that_is_saved(frames, quick, tiny_
     # A later stage that tunes less still saves all that differs from the origin.
     later = resolve(train(quick(f"start={source.path}", "tuned_blocks=1"), [frames], tmp_path / "later"))
     torch.testing.assert_close(*(net.encoder.encoder.layer[2].state_dict() for net in (load_for_engine(later), merged)))
+
+
+def test_a_loaders_worker_reads_features_that_were_cached_in_int8(frames, quick, tiny_encoder, tmp_path, monkeypatch):
+    recipe = quick(f"start={tiny_encoder}", *SHIPPED, "cache_features=true", "feature_bits=8", "validation_share=0")
+    monkeypatch.setenv("GLASSDEPTH_CACHE", str(tmp_path / "cache"))
+    with monkeypatch.context() as patch:
+        patch.setattr("glassdepth.training.batches.worker_count", lambda _: 1)
+        beside = train(recipe, [frames], tmp_path / "beside")
+    torch.testing.assert_close(weights(beside), weights(train(recipe, [frames], tmp_path / "alone")))
 
 
 def test_a_bad_file_is_named_from_a_loaders_worker(plain_folder, quick, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Building and loading networks. Loading is strict about every tensor that is used, and runs no pickled code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,18 +26,24 @@ from glassdepth.network.spec import AdapterSpec, EncoderSpec, Spec
 from glassdepth.network.whole import WholeNetwork
 
 
-def _load_strictly(kind: Any, folder: Path | None, ignore_unexpected: bool = False, **options: Any) -> Any:
-    """`from_pretrained`, which by itself would fill missing weights with random ones."""
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def _load_strictly(kind: Any, folder: Path | None, ignore_unexpected: bool = False, **options: Any) -> Any:
+    """`from_pretrained`, which by itself would fill missing weights with random ones."""
+    with quiet_transformers():
         # Left to itself, transformers downloads native kernels from the hub and runs them.
         model, report = kind.from_pretrained(
             folder, output_loading_info=True, dtype=torch.float32, use_kernels=False, **options
         )
-    finally:
-        transformers.logging.set_verbosity(verbosity)
     for fault in ("missing", "mismatched", *(() if ignore_unexpected else ("unexpected",))):
         keys = map(str, report[f"{fault}_keys"])
         if used := sorted(key for key in keys if not any(part in key for part in UNUSED_WEIGHTS)):

@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -22,7 +22,6 @@ def render(
     ] = 0,
     size: Annotated[str | None, typer.Option(help="WIDTHxHEIGHT of every frame.", show_default="mixed")] = None,
     workers: options.Workers = None,
-    device: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where rays are traced and denoised.")] = "cpu",
 ) -> None:
     """Path-trace rooms, table tops and streets with glass and mirrors, to train on. Run it again to resume.
 
@@ -30,8 +29,6 @@ def render(
     """
     if more_assets and not assets:
         raise GlassdepthError(f"unexpected argument {more_assets[0]}; assets follow --assets")
-    # Mitsuba is set up once a process, and the workers inherit the environment.
-    os.environ["GLASSDEPTH_RENDER_DEVICE"] = device
     with needs_extra("render"):
         from glassdepth.rendering.frames import render_frames
     from glassdepth.datasets.frames import list_frames

@@ -19,6 +19,10 @@ def train(
         Path, typer.Option(help="The run's folder, which is also the model's.", file_okay=False, show_default=False)
     ],
     more_data: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
+    early_data: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Frames for the recipe's early steps only; may be repeated."),
+    ] = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a field of the recipe; may be repeated."),
@@ -35,5 +39,5 @@ def train(
         checked = load_recipe(recipe, overrides or [])
         from glassdepth.training import loop
 
-    last = loop.train(checked, [*data, *(more_data or [])], out, unit)
+    last = loop.train(checked, [*data, *(more_data or [])], out, unit, early_data or ())
     typer.echo(f"Finished; the model is {last}")

@@ -4,9 +4,8 @@ import sys
 from pathlib import Path
 
 import torch
-import transformers
 
-from glassdepth.checkpoints.loading import load_for_engine
+from glassdepth.checkpoints.loading import load_for_engine, quiet_transformers
 from glassdepth.checkpoints.source import resolve
 from glassdepth.engines.int8 import quantise_encoder
 from glassdepth.engines.openvino_compiling import as_conversion_program, compile_to, traced
@@ -42,6 +41,5 @@ def convert(network: StagedNetwork, folder: Path, int8: bool) -> None:
 
 
 if __name__ == "__main__":
-    transformers.logging.set_verbosity_error()
-    with as_conversion_program() as out:
+    with as_conversion_program() as out, quiet_transformers():
         convert(load_for_engine(resolve(sys.argv[2], sys.argv[3] or None)), out, bool(sys.argv[4]))  # type: ignore[arg-type]

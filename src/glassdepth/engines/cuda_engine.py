@@ -48,7 +48,7 @@ def prepare_on(device: torch.device, steps: Preprocessing, pixels: np.ndarray, p
 
 
 def streamline(encoder: Any) -> None:
-    """Spare a DINOv2 whose position embeddings stay as they are two steps that are slow on a GPU."""
+    """Spare a frozen DINOv2 two steps that are slow on a GPU."""
     interpolate, positions = encoder.embeddings.interpolate_pos_encoding, {}
 
     def remembered(tokens: Tensor, *size: int) -> Tensor:

@@ -9,6 +9,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from glassdepth.checkpoints.loading import quiet_transformers
 from glassdepth.engines.convert import tracing_inputs, usual_shapes
 from glassdepth.engines.int8 import quantise_encoder
 from glassdepth.engines.openvino_compiling import traced
@@ -32,7 +33,7 @@ def int8_encoder(network: StagedNetwork, side_px: int) -> Callable[[Tensor], Ten
     """
     fixed = usual_shapes(Preprocessing(side_px, side_px))
     copy = deepcopy(network).eval().requires_grad_(False)
-    with torch.autocast("cpu", enabled=False), warnings.catch_warnings(action="ignore"):
+    with torch.autocast("cpu", enabled=False), warnings.catch_warnings(action="ignore"), quiet_transformers():
         quantise_encoder(copy)
         model = traced(copy, lambda inputs: _Features(torch.cat(list(copy.encode(inputs)))), tracing_inputs())
     settings = {

@@ -8,8 +8,9 @@ to the first surface that scatters it, so reflections are as sharp as the rest.
 from dataclasses import dataclass
 
 import numpy as np
+import pyoidn
 
-from glassdepth.rendering.backend import Lanes, denoised, dr, from_vectors, mi
+from glassdepth.rendering.backend import Lanes, dr, from_vectors, mi
 from glassdepth.rendering.lighting import LIGHTS, Lighting
 from glassdepth.rendering.skies import SKY_PX
 from glassdepth.rendering.textures import bilinear
@@ -254,4 +255,4 @@ def trace(world: World, view: View, lighting: Lighting, noisy: np.ndarray, seed:
         return whole.reshape(height, width, 3)
 
     radiance, albedo, normal = map(image, (end.radiance, end.albedo, end.normal))
-    return denoised(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1))
+    return pyoidn.denoise(radiance.clip(0), albedo.clip(0, 1), normal.clip(-1, 1), hdr=True, quality="fast")

@@ -26,13 +26,9 @@ class _Batches(Dataset[list[Batch] | str]):
             return describe(error)
 
 
-def in_order(count: int, together: int = 8) -> list[list[Key]]:
-    return [[(index, 0) for index in range(start, min(count, start + together))] for start in range(0, count, together)]
-
-
 def worker_count(device: torch.device) -> int:
     """On a CPU, loader processes would only take cores from the network."""
-    return min(16, os.process_cpu_count() or 1) if device.type == "cuda" else 0
+    return min(8, os.process_cpu_count() or 1) if device.type == "cuda" else 0
 
 
 def read_batches(examples: Dataset[Batch], keys: Iterable[list[Key]], device: torch.device) -> Iterator[list[Batch]]:

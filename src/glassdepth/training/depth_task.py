@@ -1,8 +1,10 @@
 """Training a depth model."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,21 +14,16 @@ from glassdepth.checkpoints.loading import load_network
 from glassdepth.checkpoints.source import resolve
 from glassdepth.checkpoints.storing import save_network
 from glassdepth.datasets.sample import Entry
-from glassdepth.engines.cuda_engine import streamline
 from glassdepth.network.base import Network
 from glassdepth.network.depth_anything import StagedNetwork
-from glassdepth.training.augment import photograph
-from glassdepth.training.batches import in_order, read_batches
 from glassdepth.training.examples import Batch, Examples
 from glassdepth.training.feature_cache import CachedExamples
 from glassdepth.training.objective import Objective
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.start import first_network, make_optimizer
 from glassdepth.training.stored import StoredExamples
-from glassdepth.training.teacher import Teacher
+from glassdepth.training.teacher import TaughtExamples, inherit, load_teacher
 from glassdepth.training.validation import validate
-
-_HANDED_DOWN_ON_FRAMES = 400
 
 
 def _resumed_network(checkpoint: Path) -> tuple[Network, Card]:
@@ -48,30 +45,32 @@ class DepthTask:
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if recipe.gradient_checkpointing:
             self.network.encoder.gradient_checkpointing_enable({"use_reentrant": False})
-        teacher = None
-        if isinstance(self.network, StagedNetwork):
-            teacher = Teacher(recipe.teacher, self.network) if recipe.teacher else None
-            keeps_positions = not recipe.encoder_rate or recipe.lora_rank or recipe.tuned_blocks
-            for network in (self.network if keeps_positions else None, teacher and teacher.network):
-                if network and device.type == "cuda":
-                    streamline(network.encoder)
-        self.objective = Objective(self.network, recipe, teacher).train()
+        self.objective = Objective(self.network, recipe).train()
         # Another library's model may build layers that it never calls.
         self.has_unused_weights = not self.network.spec.is_staged
+        self._teacher = None
+        if recipe.teacher and isinstance(self.network, StagedNetwork):
+            self._teacher = load_teacher(recipe.teacher, self.network)
 
     def examples(self, entries: Sequence[Entry], augment: bool) -> Examples | StoredExamples:
-        examples = Examples(entries, self.recipe, augment)
-        if self.recipe.cache_features and isinstance(self.network, StagedNetwork):
-            return CachedExamples(examples, self.network)
-        return examples
+        return self._prepared(Examples(entries, self.recipe, augment), math.inf)
 
-    def begin(self, entries: Sequence[Entry]) -> None:
-        """Before the first step. A student with no decoder yet takes its teacher's."""
-        recipe, teacher = self.recipe, self.objective.teacher
-        if teacher and resolve(recipe.start).layout == "encoder":
-            some = Examples(entries[:: max(1, len(entries) // _HANDED_DOWN_ON_FRAMES)], recipe, True)
-            batches = chain.from_iterable(read_batches(some, in_order(len(some)), self.network.device))
-            teacher.hand_down(photograph(batch, recipe.random_tone_mapping) for batch in batches)
+    def early_examples(self, entries: Sequence[Entry]) -> Examples | StoredExamples:
+        """These frames may be too small for a teacher's own size, so it sees them at the early one."""
+        return self._prepared(Examples(entries, self.recipe.early(), True), self.recipe.early_size_px)
+
+    def _prepared(self, examples: Examples, teacher_px: float) -> Examples | StoredExamples:
+        if not (self.recipe.cache_features and isinstance(self.network, StagedNetwork)):
+            return examples
+        cached = CachedExamples(examples, self.network)
+        if not self._teacher:
+            return cached
+        return TaughtExamples(cached, self._teacher, resolve(self.recipe.teacher).identity(), teacher_px)
+
+    def begin(self, training: object) -> None:
+        """Before the first step, once the caches are full. A student with no decoder yet takes its teacher's."""
+        if self._teacher and resolve(self.recipe.start).layout == "encoder":
+            inherit(cast(StagedNetwork, self.network), self._teacher, cast(TaughtExamples, training))
 
     def optimizer(self) -> torch.optim.Optimizer:
         return make_optimizer(self.network, self.recipe)

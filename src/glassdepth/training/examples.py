@@ -121,7 +121,6 @@ class Examples(Dataset[Batch]):
         if depth_m is None:
             raise GlassdepthError(f"{entry.name}: has no sensor depth, which the recipe's `truth` asks for")
         along, flip = rng.random(2) if self.augment else (0.5, 1)
-        side *= 2 if self.recipe.high_detail and min(depth_m.shape) >= 2 * side else 1
         whole = Preprocessing(side, side).network_size(*depth_m.shape[::-1])
         view = _View(whole if self.recipe.whole_frames else (side, side), self.recipe.whole_frames, along, flip < 0.5)
         colour = view.crop(sample.pixels()).astype(np.float32) / (1 if sample.is_linear else 255)

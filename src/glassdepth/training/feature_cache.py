@@ -10,6 +10,7 @@ from torch import Tensor
 from glassdepth.engines.openvino_encoder import int8_encoder
 from glassdepth.files.cache import file_identity
 from glassdepth.network.depth_anything import StagedNetwork
+from glassdepth.network.heads.common import Merged
 from glassdepth.network.spec import Inputs, Outputs
 from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch, Examples, Key, truth_at
@@ -36,7 +37,7 @@ class CachedExamples(StoredExamples):
         recipe = examples.recipe
         self._random_tone_mapping = examples.augment and recipe.random_tone_mapping
         augmentation = examples.augment and (recipe.seed, recipe.random_tone_mapping, recipe.camera_effects)
-        shape = recipe.size_px, recipe.whole_frames, recipe.high_detail, recipe.feature_bits, network.spec.output_stride
+        shape = recipe.size_px, recipe.whole_frames, recipe.feature_bits, network.spec.output_stride
         settings = (
             _encoder_key(network),
             shape,
@@ -73,14 +74,17 @@ class CachedExamples(StoredExamples):
         # Edges are learnt at the input's size.
         return stored | {"disparity": example["disparity"].half(), "pixels": (pixels[0] * 255).round().byte()}
 
-    @torch.no_grad()
-    def answered(self, index: int) -> tuple[Batch, Outputs[Tensor]]:
-        """An example, and what the rest of the network makes of it."""
+    def filled(self, index: int) -> Batch:
         self.fill(index)
-        frame, network = self[index, 0], self._network
+        return self[index, 0]
+
+    @torch.no_grad()
+    def answered(self, index: int) -> tuple[Batch, Merged, Outputs[Tensor]]:
+        """An example, and what the rest of the network makes of it."""
+        frame, network = self.filled(index), self._network
         inputs = Inputs(frame["pixels"][None].to(network.device) / 255)
         merged = network.merge(frame["features"].float().to(network.device).split(1), inputs)
-        return frame, network.read_out(merged)
+        return frame, merged, network.read_out(merged)
 
     def __getitem__(self, key: Key) -> Batch:
         stored = restored(self.read(key[0]))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import cast
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
@@ -18,14 +17,12 @@ from glassdepth.engines.choice import choose_device
 from glassdepth.engines.hardware import has_native_bf16, naming_out_of_memory
 from glassdepth.errors import GlassdepthError
 from glassdepth.files.units import Unit
-from glassdepth.network.base import Network
 from glassdepth.notices import announce, track
 from glassdepth.training import run_folder
-from glassdepth.training.batches import in_order, read_batches
+from glassdepth.training.batches import read_batches
 from glassdepth.training.depth_task import DepthTask
 from glassdepth.training.examples import Batch, Examples, hold_out, micro_batches
 from glassdepth.training.gradients import Reading, take_gradients
-from glassdepth.training.held import HeldExamples
 from glassdepth.training.optimizers import rate_share
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.repair_task import RepairTask
@@ -37,9 +34,16 @@ _TASKS: dict[str, type[DepthTask | RepairTask]] = {"depth": DepthTask, "repair":
 
 
 @naming_out_of_memory("raise `accumulation` or set gradient_checkpointing=true, and run the command again")
-def train(recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = None) -> Path:
-    """Train, or resume the run in `run`, and return its last checkpoint. `unit` is that of the folders' depth maps."""
-    entries = [entry for root in data for entry in list_samples(root, unit)]
+def train(
+    recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = None, early_data: Sequence[Path] = ()
+) -> Path:
+    """Train, or resume the run in `run`, and return its last checkpoint. `unit` is that of the folders' depth maps.
+
+    `early_data` joins `data` for the recipe's early steps only.
+    """
+    if early_data and not recipe.early_share:
+        raise GlassdepthError("--early-data would go unused, since the recipe has no early_share")
+    entries, early = ([entry for root in roots for entry in list_samples(root, unit)] for roots in (data, early_data))
     precision: str = recipe.precision
     if precision == "auto":
         device = choose_device("auto")
@@ -49,9 +53,9 @@ def train(recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = N
     if recipe.batch_size % parts:
         raise GlassdepthError(f"batch_size {recipe.batch_size} cannot be split into {parts} (processes × accumulation)")
     with ExitStack() as stack:
-        described = run_folder.describe_data(entries)
+        described = run_folder.describe_data([*entries, *early])
         stored = run_folder.stored_recipe(run, recipe, described)
-        trainer = Trainer(stored or recipe, entries, run, accelerator)
+        trainer = Trainer(stored or recipe, entries, early, run, accelerator)
         accelerator.wait_for_everyone()
         if accelerator.is_main_process:
             try:
@@ -67,13 +71,21 @@ def train(recipe: Recipe, data: Sequence[Path], run: Path, unit: Unit | None = N
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, entries: Sequence[Entry], run: Path, accelerator: Accelerator) -> None:
+    def __init__(
+        self, recipe: Recipe, entries: Sequence[Entry], early: Sequence[Entry], run: Path, accelerator: Accelerator
+    ) -> None:
         self.run, self.accelerator = run, accelerator
-        self.entries, validation = hold_out(entries, recipe)
-        self.total = recipe.steps or math.ceil(recipe.epochs * len(self.entries) / recipe.batch_size)
+        training, validation = hold_out(entries, recipe)
+        held = {entry.scene for entry in entries} - {entry.scene for entry in training}
+        everything = [*training, *(entry for entry in early if entry.scene not in held)]
+        self.total = recipe.steps or math.ceil(recipe.epochs * len(everything) / recipe.batch_size)
+        self.early_steps = int(recipe.early_share * self.total)
         self.task = _TASKS[recipe.learns](recipe, self.checkpoint, accelerator.device)
         self.recipe, self.network = self.task.recipe, self.task.network
-        self.training, self.validation = self.task.examples(self.entries, True), self.task.examples(validation, False)
+        self.training, self.validation = self.task.examples(training, True), self.task.examples(validation, False)
+        self.early = self.training
+        if self.early_steps and isinstance(self.task, DepthTask):
+            self.early = self.task.early_examples(everything)
 
     @property
     def checkpoint(self) -> Path | None:
@@ -90,13 +102,17 @@ class Trainer:
                     examples.fill(index)
         accelerator.wait_for_everyone()
 
-    def _batches(self, steps: range) -> Iterator[list[Batch]]:
-        recipe, accelerator = self.recipe, self.accelerator
-        share = steps, accelerator.process_index, accelerator.num_processes
-        if recipe.hold_frames:
-            stride = cast(Network, self.network).spec.output_stride
-            return HeldExamples(Examples(self.entries, recipe, False), stride, accelerator.device).batches(*share)
-        return read_batches(self.training, micro_batches(recipe, len(self.training), *share), accelerator.device)
+    def _batches(self, first: int) -> Iterator[list[Batch]]:
+        """From step `first` on. The later steps count from 0 again, so that they begin with a whole epoch."""
+        accelerator, turn = self.accelerator, self.early_steps
+        for examples, steps in (
+            (self.early, range(first, turn)),
+            (self.training, range(max(0, first - turn), self.total - turn)),
+        ):
+            keys = micro_batches(
+                self.recipe, len(examples), steps, accelerator.process_index, accelerator.num_processes
+            )
+            yield from read_batches(examples, keys, accelerator.device)
 
     def fit(self) -> None:
         recipe, accelerator = self.recipe, self.accelerator
@@ -107,15 +123,15 @@ class Trainer:
         steps = range(progress["step"], self.total)
         if accelerator.is_main_process:
             spread = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
-            work = f"{len(self.entries)} samples, from step {steps.start} of {self.total}"
+            work = f"{len(self.early)} samples, from step {steps.start} of {self.total}"
             announce(f"Training on {accelerator.device}{spread}: {work}")
-        for examples in (self.validation, self.training):
+        for examples in (self.validation, self.training, *([self.early] if steps.start < self.early_steps else [])):
             self._fill_cache(examples)
         if not steps.start:
-            self.task.begin(self.entries)
+            self.task.begin(self.early)
         accelerator.ddp_handler = DistributedDataParallelKwargs(find_unused_parameters=self.task.has_unused_weights)
         self.model, self.optimizer = accelerator.prepare(self.task.objective, optimizer)
-        batches, recent = self._batches(steps), []
+        batches, recent = self._batches(steps.start), []
         log = (
             SummaryWriter(str(self.run / "tensorboard"), purge_step=steps.start + 1)
             if accelerator.is_main_process
@@ -167,7 +183,8 @@ class Trainer:
             raise self._stop("the weights are not finite", step)
         scores: dict[str, float] = {}
         if len(self.validation):
-            batches = read_batches(self.validation, in_order(len(self.validation), 1), self.accelerator.device)
+            keys = [[(index, 0)] for index in range(len(self.validation))]
+            batches = read_batches(self.validation, keys, self.accelerator.device)
             scores, sheet = self.task.validate(chain.from_iterable(batches))
             if not all(map(math.isfinite, scores.values())):
                 raise self._stop("the validation loss is not finite", step)

@@ -17,7 +17,7 @@ from glassdepth.training.augment import photograph
 from glassdepth.training.examples import Batch, truth_at
 from glassdepth.training.recipe import Recipe
 from glassdepth.training.scene_losses import scene_losses
-from glassdepth.training.teacher import Teacher
+from glassdepth.training.teacher import teacher_losses
 
 
 @dataclass
@@ -33,9 +33,9 @@ class Outcome:
 
 
 class Objective(nn.Module):
-    def __init__(self, network: Network, recipe: Recipe, teacher: Teacher | None = None) -> None:
+    def __init__(self, network: Network, recipe: Recipe) -> None:
         super().__init__()
-        self.network, self.recipe, self.teacher = network, recipe, teacher
+        self.network, self.recipe = network, recipe
 
     def _outputs(self, inputs: Inputs[Tensor], cached: Tensor | None) -> tuple[Merged | None, Outputs[Tensor]]:
         network = self.network
@@ -76,6 +76,6 @@ class Objective(nn.Module):
             losses = {} if recipe.frozen_trunk else self._trunk_losses(outputs, truths)
             if weight := recipe.scene_weight:
                 losses |= {name: weight * loss for name, loss in scene_losses(outputs, batch, pixels).items()}
-        if self.teacher and merged:
-            losses |= self.teacher.losses(pixels, merged, outputs)
+            if recipe.teacher and merged:
+                losses |= teacher_losses(merged, outputs, batch)
         return Outcome(losses, pixels, disparity, truths["disparity"], truths["tom_mask"], outputs.tom_logits)

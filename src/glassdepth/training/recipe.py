@@ -44,8 +44,6 @@ class Recipe(BaseModel):
 
     size_px: int | None = Field(None, ge=2 * PATCH_PX)
     whole_frames: bool = False
-    high_detail: bool = False
-    hold_frames: bool = False
     truth: Literal["depth", "sensor"] = "depth"
     tom_labels: Literal["best", "reflectance"] = "best"
     random_tone_mapping: bool = True
@@ -65,6 +63,8 @@ class Recipe(BaseModel):
 
     epochs: PositiveFloat = 5
     steps: PositiveInt | None = None
+    early_share: float = Field(0.0, ge=0, lt=1)
+    early_size_px: int = Field(224, ge=2 * PATCH_PX, multiple_of=PATCH_PX)
     batch_size: PositiveInt = 4
     accumulation: PositiveInt = 1
     optimizer: Literal["adamw", "muon"] = "adamw"
@@ -94,8 +94,10 @@ class Recipe(BaseModel):
             raise ValueError("batch_size is the whole batch of a step, so accumulation must divide it")
         if self.frozen_trunk and (self.encoder_rate or self.scene_weight == 0):
             raise ValueError("frozen_trunk trains only the scene's heads: set encoder_rate = 0 and a scene_weight")
-        if self.hold_frames and (self.cache_features or self.learns != "depth" or not self.whole_frames):
-            raise ValueError("hold_frames is for a depth model with whole_frames and without cache_features")
+        if self.teacher and not self.cache_features:
+            raise ValueError("a teacher needs cache_features")
+        if self.early_share and self.learns != "depth":
+            raise ValueError("only a depth model takes an early_share")
         return self
 
     @field_validator("feature_bits", mode="before")
@@ -107,6 +109,10 @@ class Recipe(BaseModel):
     def filled(self, **values: Any) -> Self:
         """With these in place of the fields that follow the start, where they are unset."""
         return self.model_copy(update={key: values[key] for key in _FOLLOW_THE_START if getattr(self, key) is None})
+
+    def early(self) -> Self:
+        """As it holds in the early steps. Another seed shows each sample in another light than the later ones will."""
+        return self.model_copy(update={"size_px": min(self.early_size_px, self.side_px), "seed": self.seed + 1})
 
     @property
     def side_px(self) -> int:

@@ -37,7 +37,7 @@ class RepairExamples(StoredExamples):
         super().__init__("predictions", [(identity, path.name) for path in frames.paths])
 
     def worked_out(self, index: int) -> Batch:
-        frame, answer = self._frames.answered(index)
+        frame, _, answer = self._frames.answered(index)
         outputs = answer.named()
         truth = truth_at(frame, outputs["disparity"].shape[2])
         stored = {name: truth[name] for name in ("disparity", "behind_ratio", "surface")}

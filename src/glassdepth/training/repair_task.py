@@ -82,7 +82,7 @@ class RepairTask:
         frames = CachedExamples(Examples(entries, self.recipe, augment), self._model)
         return RepairExamples(frames, resolve(self.recipe.start).identity())
 
-    def begin(self, _entries: Sequence[Entry]) -> None:
+    def begin(self, _training: object) -> None:
         """Nothing comes before the first step."""
 
     def optimizer(self) -> torch.optim.Optimizer:

@@ -114,7 +114,7 @@ def _collage(rng: np.random.Generator) -> np.ndarray:
 
 def _painting(rng: np.random.Generator) -> np.ndarray:
     """Soft fields of colour, which resemble a blurred reflection."""
-    falloff, stretch = rng.uniform(1.3, 2.4), rng.choice([0.3, 1.0, 1.0, 3.0])
+    falloff, stretch = rng.uniform(1.3, 2.4), float(rng.choice([0.3, 1, 1, 3]))
     shares = np.exp(rng.uniform(1, 5) * np.dstack([noise(rng, falloff, stretch) for _ in range(5)]))
     return shares @ _colours(rng, 5) / shares.sum(2, keepdims=True)
 

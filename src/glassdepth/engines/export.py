@@ -1,6 +1,5 @@
 """ONNX export, checked against the network that it came from."""
 
-import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from glassdepth.checkpoints.loading import load_for_engine
+from glassdepth.checkpoints.loading import load_for_engine, quiet_transformers
 from glassdepth.checkpoints.repair_weights import load_repair_core
 from glassdepth.checkpoints.source import ModelSource
 from glassdepth.errors import GlassdepthError
@@ -131,8 +130,7 @@ def _write(
         for name, values in (given | expected).items()
         if size_name and values.ndim > 2
     }
-    with result.writing() as partial, warnings.catch_warnings(action="ignore"):
-        logging.getLogger("transformers").setLevel(logging.ERROR)
+    with result.writing() as partial, warnings.catch_warnings(action="ignore"), quiet_transformers():
         # transformers keeps its position embeddings dynamic under the TorchScript tracer.
         names: dict[str, Any] = {"input_names": list(given), "output_names": list(expected), "dynamic_axes": sides}
         torch.onnx.export(model, tuple(traced.values()), partial, **names, dynamo=False)

@@ -131,7 +131,7 @@ def _write(
         if size_name and values.ndim > 2
     }
     with result.writing() as partial, warnings.catch_warnings(action="ignore"), quiet_transformers():
-        # transformers keeps its position embeddings dynamic under the TorchScript tracer.
+        # The exporter that is built on `torch.export` takes several times as long, and needs another library.
         names: dict[str, Any] = {"input_names": list(given), "output_names": list(expected), "dynamic_axes": sides}
         torch.onnx.export(model, tuple(traced.values()), partial, **names, dynamo=False)
         onnxruntime.disable_telemetry_events()

@@ -7,6 +7,12 @@ from torch.nn import functional
 from glassdepth.network.depth_anything import StagedNetwork
 
 
+@torch.library.register_fake("aten::fake_quantize_per_tensor_affine_cachemask")
+def _rounded_and_in_range(values: Tensor, *_levels: float) -> tuple[Tensor, Tensor]:
+    """PyTorch does not say what shapes this operator gives, and `torch.export` must know."""
+    return torch.empty_like(values), torch.empty_like(values, dtype=torch.bool)
+
+
 def _step(weight: Tensor) -> Tensor:
     """Of each row. Without VNNI, x86 adds neighbouring products in 16 bits, so a pair's sum must fit in 8 bits too."""
     pairs = weight[:, 0::2] + weight[:, 1::2]

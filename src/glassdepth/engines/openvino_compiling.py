@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.export import Dim
 
 from glassdepth.engines.openvino_files import float_type
 from glassdepth.engines.openvino_import import core, ov
@@ -21,8 +22,10 @@ from glassdepth.network.spec import Record
 
 def traced(network: torch.nn.Module, method: Callable[[Any], Any], example: Record[torch.Tensor]) -> ov.Model:
     """For any heights and widths. Outputs have the names of the fields that `method` gives."""
-    stage, tensors = Positional(network, method, example), tuple(example.named().values())
-    model = ov.convert_model(stage, example_input=tensors, input=[[*tensor.shape[:-2], -1, -1] for tensor in tensors])
+    stage, tensors = Positional(network, method, example), tuple(example.map(torch.Tensor.contiguous).named().values())
+    free = tuple({tensor.ndim - 2: Dim.DYNAMIC, tensor.ndim - 1: Dim.DYNAMIC} for tensor in tensors)
+    model = ov.convert_model(torch.export.export(stage, tensors, dynamic_shapes=(free,)))
+    model.reshape({index: [*tensor.shape[:-2], -1, -1] for index, tensor in enumerate(tensors)})
     for port, name in zip(model.outputs, stage.names, strict=True):
         port.get_tensor().set_names({name})
     return model

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from glassdepth.network.precision import without_autocast
+
 _HEAD_CHANNELS = 32
 
 
@@ -36,7 +38,7 @@ class _Block(nn.Module):
         found = self._attend(*map(self._split, (self.query(normed), self.key(coarse), self.value(coarse))))
         grid = grid + self.answer(found.transpose(1, 2).reshape(grid.shape))
         # In bf16 a CPU takes four times as long over this filter.
-        with torch.autocast("cpu", enabled=False):
+        with without_autocast("cpu"):
             local = self.neighbours(grid.permute(0, 3, 1, 2).to(self.neighbours.weight.dtype)).permute(0, 2, 3, 1)
         return grid + self.mlp(self.local_norm(grid + local))
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from glassdepth.network.adapter import Adapter
 from glassdepth.network.base import Network
 from glassdepth.network.heads.common import Merged, Sizes
+from glassdepth.network.precision import without_autocast
 from glassdepth.network.preprocessing import PATCH_PX
 from glassdepth.network.reader import Reader
 from glassdepth.network.spec import AdapterSpec, Inputs, Outputs, Spec
@@ -83,7 +83,7 @@ class StagedNetwork(Network):
         merged = merged.map(lambda values: values.to(head.conv1.weight.dtype))
         size = [side // self._cells * (PATCH_PX // self.spec.output_stride) for side in merged.features.shape[2:]]
         # Only the encoder and the neck can afford bf16.
-        with torch.autocast(merged.features.device.type, enabled=False):
+        with without_autocast(merged.features.device.type):
             hidden = nn.functional.interpolate(head.conv1(merged.features), size, mode="bilinear", align_corners=True)
             values = head.activation2(head.conv3(head.activation1(head.conv2(hidden)).float()))[:, 0] * head.max_depth
             outputs = self.spec.main_output(values)

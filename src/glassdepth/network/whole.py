@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from glassdepth.network.base import Network
+from glassdepth.network.precision import without_autocast
 from glassdepth.network.spec import Inputs, Outputs, Spec
 
 
@@ -15,7 +15,7 @@ def _keep_in_float32(head: nn.Module) -> None:
 
     def exactly(maps: list[Tensor] | Tensor, *rest: Any) -> Any:
         exact = maps.float() if isinstance(maps, Tensor) else [level.float() for level in maps]
-        with torch.autocast(exact[0].device.type, enabled=False):
+        with without_autocast(exact[0].device.type):
             return forward(exact, *rest)
 
     head.forward = exactly

@@ -38,7 +38,7 @@ def converted(name: str, identity: object, program: str, arguments: Sequence[str
         ) from error
     with lock:
         if not folder.exists():
-            announce(f"Preparing {name} for this CPU (once, up to a minute)")
+            announce(f"Preparing {name} for this CPU (once, about a minute)")
             # A process of its own gives torch's memory back, and has no telemetry even if the caller's OpenVINO has.
             command = [sys.executable, "-P", "-m", f"glassdepth.engines.{program}", str(folder), *arguments]
             child = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
